@@ -1,0 +1,145 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+)
+
+// answer is what came back for one request, with what an error must say about it.
+type answer struct {
+	method string
+	url    *url.URL
+	token  secret
+	status int
+	header http.Header
+	body   []byte
+}
+
+// open returns the value under key, or the daemon's refusal. If skip is not nil
+// it skips that value, so a large one can be decoded in the same pass.
+func (a *answer) open(key string, skip func(i int) int) ([]byte, error) {
+	var payload, refusal []byte
+	end := walkObject(a.body, skipSpace(a.body, 0), 0, func(quoted []byte, i int) (end int) {
+		name := unquote(quoted)
+		if skip != nil && string(name) == key {
+			end = skip(i)
+		} else {
+			end = skipValue(a.body, i, 1)
+		}
+		switch {
+		case end == bad:
+		case string(name) == key:
+			payload = a.body[i:end]
+		case string(name) == "error":
+			refusal = a.body[i:end]
+		}
+		return end
+	})
+	switch {
+	case a.status/100 == 3:
+		return nil, a.fault(CodeTransportFailed, "a redirect to %s, which is not followed; use the daemon's final URL",
+			a.token.excerpt([]byte(a.header.Get("Location"))))
+	case end == bad || skipSpace(a.body, end) != len(a.body):
+		return nil, a.notJSON()
+	case !isNull(refusal):
+		return nil, a.refusal(refusal)
+	case a.status/100 != 2:
+		return nil, a.foreign()
+	case isNull(payload):
+		return nil, a.fault(CodeInternalError, "JSON whose %q key is missing or null; check that the URL is flintd's", key)
+	}
+	return payload, nil
+}
+
+func decode[T any](a *answer, key string, raw []byte) (T, error) {
+	var payload, zero T
+	err := json.Unmarshal(raw, &payload)
+	if checked, ok := any(&payload).(interface{ check() error }); ok && err == nil {
+		err = checked.check()
+	}
+	if err != nil {
+		return zero, a.misshapen(key, err)
+	}
+	return payload, nil
+}
+
+func (a *answer) misshapen(key string, why error) *Error {
+	return a.fault(CodeInternalError, "a %q of the wrong shape (%v); check the daemon's version", key, a.token.redactError(why))
+}
+
+func (a *answer) refusal(raw []byte) *Error {
+	var wire struct {
+		Code    Code
+		Message string
+		Details any
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&wire) != nil || wire.Code == "" {
+		return a.foreign()
+	}
+	if _, known := daemonCodes[wire.Code]; !known {
+		wire.Code = CodeInternalError
+	}
+	details, _ := a.token.redactValue(wire.Details).(map[string]any)
+	return &Error{Code: wire.Code, Message: a.token.redact(wire.Message), Details: details, StatusCode: a.status, Sent: true}
+}
+
+// foreign never turns a status into a code: a proxy's 404 must not read as
+// flintd's not_found.
+func (a *answer) foreign() *Error {
+	return a.fault(CodeTransportFailed, "an error that is not flintd's: %s; check the URL and any proxy before the daemon",
+		a.token.excerpt(a.body))
+}
+
+func (a *answer) notJSON() *Error {
+	what := "text that is no JSON object"
+	switch at(a.body, skipSpace(a.body, 0)) {
+	case '<':
+		what = "an HTML page"
+	case '{':
+		what = "cut-off or broken JSON"
+	}
+	switch {
+	case a.status == http.StatusRequestHeaderFieldsTooLarge:
+		return a.fault(CodeRequestTooLarge, "a refusal of the request's URL and headers; keep them under 16 KB")
+	case len(a.body) == 0:
+		return a.fault(CodeTransportFailed, "an empty body; check the URL and any proxy before the daemon")
+	}
+	return a.fault(CodeTransportFailed, "%s: %s; check the URL and any proxy before the daemon", what, a.token.excerpt(a.body))
+}
+
+// fault reports an answer that flintd's contract does not allow.
+func (a *answer) fault(code Code, format string, args ...any) *Error {
+	message := fmt.Sprintf("%s answered HTTP %d with %s", a.request(), a.status, fmt.Sprintf(format, args...))
+	return &Error{Code: code, Message: message, StatusCode: a.status, Sent: true, cause: ErrBadAnswer}
+}
+
+// lost reports a request that got no whole answer.
+func (a *answer) lost(ctx context.Context, err error, sent bool, requestBytes int) *Error {
+	err = a.token.redactError(err)
+	if done := ctx.Err(); done != nil && !errors.Is(err, done) {
+		err = fmt.Errorf("%w: %w", done, err)
+	}
+	message := fmt.Sprintf("%s was not sent: %v", a.request(), err)
+	if sent {
+		message = fmt.Sprintf("%s may have run, but its answer is lost: %v", a.request(), err)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+	case !sent:
+		message += "; check the URL, any CA, and that flintd is running"
+	case requestBytes > flintdMaxRequestBytes:
+		message += fmt.Sprintf("; the request was %d bytes and flintd takes at most %d", requestBytes, flintdMaxRequestBytes)
+	}
+	return &Error{Code: CodeTransportFailed, Message: message, StatusCode: a.status, Sent: sent, cause: err}
+}
+
+func (a *answer) request() string {
+	return a.method + " " + a.token.redact(a.url.Scheme+"://"+a.url.Host+a.url.EscapedPath())
+}
