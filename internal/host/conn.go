@@ -1,0 +1,173 @@
+// Package host calls the tools of a process over any byte stream.
+//
+// Conn speaks the tool process protocol. Link is the multiplexer beneath it,
+// which other line protocols share.
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/flint-operator/flint-operator/internal/envelope"
+	"github.com/flint-operator/flint-operator/internal/listing"
+)
+
+// Tool is one declaration that a process serves.
+type Tool = envelope.Tool
+
+// Options adjust Open. The zero value accepts whatever the process describes.
+type Options struct {
+	// Declarations must all be served, with these fingerprints.
+	Declarations []listing.Declaration
+	// MaxLine limits a message in either direction; 0 means envelope.MaxLine.
+	MaxLine int
+}
+
+// Request is one call.
+type Request struct {
+	// Tool is the declaration's identity, such as "./tools.echo".
+	Tool string
+	// Args is a JSON object in any layout; empty means {}. Call does not keep it.
+	Args []byte
+	// Schema is the expected type's schema, for a generic tool.
+	Schema []byte
+	// Run groups calls for the tool. It defaults to an id of the connection.
+	Run string
+}
+
+// Conn is a described tool process. It is safe for concurrent use.
+type Conn struct {
+	*Link
+	run    string
+	tools  []Tool
+	parser envelope.Parser
+}
+
+// describeID is the first id that a Link gives out.
+const describeID = 1
+
+// Open takes over stream, asks the process to describe itself and checks the
+// answer, so no call can reach a stale process. ctx bounds only that. On an
+// error, which is a *StaleError for a mismatch, the stream has been closed.
+func Open(ctx context.Context, stream io.ReadWriteCloser, opts Options) (*Conn, error) {
+	c := &Conn{Link: NewLink(stream, opts.MaxLine), run: rand.Text()[:12]}
+	c.Listen(c.receive)
+	err := c.describe(ctx)
+	if err == nil {
+		err = Check(opts.Declarations, c.tools)
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Tools returns what the process described. The caller must not change it.
+func (c *Conn) Tools() []Tool { return c.tools }
+
+// Call runs a tool. When ctx ends it returns at once and tells the tool to cancel.
+func (c *Conn) Call(ctx context.Context, req Request) Outcome {
+	if req.Run == "" {
+		req.Run = c.run
+	}
+	id := c.NextID()
+	call := strconv.FormatUint(id, 10)
+	line := envelope.NewLine()
+	var err error
+	if line.B, err = envelope.AppendCall(line.B, req.Run, call, req.Tool, req.Args, req.Schema); err != nil {
+		line.Release()
+		return Refused(err)
+	}
+	outcome := c.Exchange(ctx, id, line)
+	if outcome.Kind == Unknown && outcome.Cause != nil {
+		cancel := envelope.NewLine()
+		cancel.B = envelope.AppendCancel(cancel.B, req.Run, call)
+		c.Send(cancel)
+	}
+	return outcome
+}
+
+func (c *Conn) describe(ctx context.Context) error {
+	line := envelope.NewLine()
+	line.B = envelope.AppendDescribe(line.B, c.NextID())
+	outcome := c.Exchange(ctx, describeID, line)
+	if outcome.Cause != nil {
+		return fmt.Errorf("the process did not answer describe: %w", outcome.Cause)
+	}
+	if outcome.Kind != Ok {
+		return fmt.Errorf("describe failed: %.300q; check that the command is a Flow tool process", outcome.Reason)
+	}
+	var d envelope.Description
+	if err := json.Unmarshal(outcome.Value, &d); err != nil {
+		return fmt.Errorf("the answer to describe is unreadable: %w", err)
+	}
+	if d.Version != envelope.Version {
+		return fmt.Errorf("the process speaks protocol version %d, and this host speaks %d", d.Version, envelope.Version)
+	}
+	seen := map[string]bool{}
+	for i, tool := range d.Tools {
+		if tool.Identity == "" {
+			return fmt.Errorf("tool %d in the answer to describe has no identity", i+1)
+		}
+		if seen[tool.Identity] {
+			return fmt.Errorf("the process describes %q twice", tool.Identity)
+		}
+		seen[tool.Identity] = true
+	}
+	c.tools = d.Tools
+	return nil
+}
+
+// receive ignores whatever answers nothing of ours: banners, logs, late replies.
+func (c *Conn) receive(line []byte, fault error) {
+	if len(line) == 0 || line[0] != '{' {
+		return
+	}
+	m, err := c.parser.Parse(line)
+	if fault != nil {
+		err = fault
+	}
+	switch {
+	case !m.RPC:
+	case string(m.Method) == envelope.MethodReply:
+		if id, bad := strconv.ParseUint(string(m.Call), 10, 64); bad == nil && id != describeID {
+			c.Deliver(id, reply(m, err))
+		}
+	case m.Method == nil && string(m.ID) == strconv.Itoa(describeID):
+		c.Deliver(describeID, response(m, err))
+	}
+}
+
+func reply(m *envelope.Message, err error) Outcome {
+	switch {
+	case err != nil:
+		return Unreadable(err)
+	case m.Kind == "":
+		return Unreadable(errors.New("it has no outcome object with one of Ok, Failed, NotRun and Unknown"))
+	case m.Kind == Ok || m.Kind == Failed:
+		return Outcome{Kind: m.Kind, Value: m.Payload.Clone()}
+	case m.Payload.Kind() != jsontext.KindString:
+		return Unreadable(fmt.Errorf("the reason of %s is not a string", m.Kind))
+	case m.Kind == Unknown:
+		return Outcome{Kind: Unknown, Reason: MayHaveRun + ": " + string(envelope.Unquote(m.Payload))}
+	}
+	return Outcome{Kind: NotRun, Reason: string(envelope.Unquote(m.Payload))}
+}
+
+func response(m *envelope.Message, err error) Outcome {
+	switch {
+	case err != nil:
+		return Outcome{Kind: BadReply, Reason: err.Error()}
+	case m.Result == nil:
+		return Outcome{Kind: Failed, Reason: m.ErrorText()}
+	}
+	return Outcome{Kind: Ok, Value: m.Result.Clone()}
+}

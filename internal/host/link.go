@@ -1,0 +1,213 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/flint-operator/flint-operator/internal/envelope"
+)
+
+var (
+	// ErrClosed reports that the stream to the tool has ended.
+	ErrClosed = errors.New("the connection to the tool ended")
+	// ErrBadRequest reports a call that no process could be sent.
+	ErrBadRequest = errors.New("the call cannot be sent")
+)
+
+// After a failed write, replies that are already on their way get this long.
+const writeFailureGrace = time.Second
+
+// Link multiplexes requests over a stream of lines, whatever their protocol,
+// and decides between NotRun and Unknown for those that get no reply.
+type Link struct {
+	stream io.ReadWriteCloser
+	reader *envelope.Reader
+	writer *envelope.Writer
+
+	lastID   atomic.Uint64
+	inFlight atomic.Int64
+	done     chan struct{}
+	closed   chan struct{}
+
+	mu      sync.Mutex
+	pending map[uint64]*exchange
+	err     error
+}
+
+type exchange struct {
+	ticket  envelope.Ticket
+	outcome Outcome
+	ended   chan struct{}
+}
+
+// NewLink takes over stream, whose Close must interrupt its Read and Write.
+// Lines may be maxLine bytes long; 0 means envelope.MaxLine. Call Listen next.
+func NewLink(stream io.ReadWriteCloser, maxLine int) *Link {
+	return &Link{
+		stream:  stream,
+		reader:  envelope.NewReader(stream, maxLine),
+		writer:  envelope.NewWriter(stream),
+		done:    make(chan struct{}),
+		closed:  make(chan struct{}),
+		pending: map[uint64]*exchange{},
+	}
+}
+
+// Listen starts to hand each line to handle, which must not block or keep it.
+// For a line past the limit, handle gets its envelope.Outline and a fault.
+func (l *Link) Listen(handle func(line []byte, fault error)) {
+	go func() {
+		for {
+			line, err := l.reader.Next()
+			if errors.Is(err, envelope.ErrTooLong) {
+				err = l.tooLong()
+			} else if err != nil {
+				l.end(err)
+				return
+			}
+			handle(line, err)
+		}
+	}()
+	go func() {
+		<-l.writer.Done()
+		select {
+		case <-l.done:
+		case <-time.After(writeFailureGrace):
+			l.end(l.writer.Err())
+		}
+	}()
+}
+
+// NextID returns an id that this Link has not used, starting at 1.
+func (l *Link) NextID() uint64 { return l.lastID.Add(1) }
+
+// Exchange sends request, which it takes over, and waits for Deliver with that
+// id. If ctx or the stream ends first, the outcome has a Cause and is NotRun
+// when no byte of the request was written, else Unknown.
+func (l *Link) Exchange(ctx context.Context, id uint64, request *envelope.Line) Outcome {
+	if len(request.B) > l.reader.Limit() {
+		return Refused(l.tooLong())
+	}
+	if err := ctx.Err(); err != nil {
+		return unsent(err)
+	}
+	x := &exchange{ended: make(chan struct{})}
+	if err := l.add(id, x); err != nil {
+		return unsent(err)
+	}
+	defer l.inFlight.Add(-1)
+	if err := l.writer.Send(request, &x.ticket); err != nil && l.take(id) != nil {
+		return unsent(fmt.Errorf("%w: %w", ErrClosed, err))
+	}
+	select {
+	case <-x.ended:
+	case <-ctx.Done():
+		if l.take(id) != nil {
+			return l.abandon(x, ctx.Err())
+		}
+		<-x.ended
+	}
+	if x.outcome.Kind == NotRun {
+		// A tool can guess an id and answer before the request has left.
+		l.writer.Withdraw(&x.ticket)
+	}
+	return x.outcome
+}
+
+// Deliver ends the Exchange with that id, if it is still waiting.
+func (l *Link) Deliver(id uint64, outcome Outcome) {
+	if x := l.take(id); x != nil {
+		x.outcome = outcome
+		close(x.ended)
+	}
+}
+
+// Send writes a line that gets no reply, and takes it over. It never blocks.
+func (l *Link) Send(line *envelope.Line) {
+	_ = l.writer.Send(line, nil) // Done reports a dead stream.
+}
+
+// InFlight returns the number of calls that are waiting for a reply.
+func (l *Link) InFlight() int { return int(l.inFlight.Load()) }
+
+// Done is closed when the stream has ended.
+func (l *Link) Done() <-chan struct{} { return l.done }
+
+// Err returns why the stream ended, wrapping ErrClosed, or nil while it is up.
+func (l *Link) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Close ends the stream and every call in flight.
+func (l *Link) Close() error {
+	l.end(errors.New("the host closed it"))
+	<-l.closed
+	return nil
+}
+
+func (l *Link) tooLong() error {
+	return fmt.Errorf("%w of %d bytes", envelope.ErrTooLong, l.reader.Limit())
+}
+
+func (l *Link) add(id uint64, x *exchange) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err == nil {
+		l.pending[id] = x
+		l.inFlight.Add(1)
+	}
+	return l.err
+}
+
+func (l *Link) take(id uint64) *exchange {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	x := l.pending[id]
+	delete(l.pending, id)
+	return x
+}
+
+func (l *Link) abandon(x *exchange, cause error) Outcome {
+	if l.writer.Withdraw(&x.ticket) {
+		return unsent(cause)
+	}
+	return unanswered(cause)
+}
+
+func (l *Link) end(cause error) {
+	if errors.Is(cause, io.EOF) {
+		cause = errors.New("the process closed its output")
+	}
+	l.mu.Lock()
+	if l.err != nil {
+		l.mu.Unlock()
+		return
+	}
+	l.err = fmt.Errorf("%w: %w", ErrClosed, cause)
+	l.mu.Unlock()
+
+	l.writer.Stop()
+	close(l.done)
+	// Closing TLS can wait on a stalled peer, and the callers should not.
+	go func() {
+		defer close(l.closed)
+		_ = l.stream.Close()
+	}()
+	// Only the last Write knows which requests it began.
+	<-l.writer.Done()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, x := range l.pending {
+		delete(l.pending, id)
+		x.outcome = l.abandon(x, l.err)
+		close(x.ended)
+	}
+}
