@@ -1,0 +1,1 @@
+# How the node's installation differs from config/default: the patches of a kustomization.
