@@ -50,18 +50,39 @@ type Field struct {
 	Type        Term   `json:"type"`
 }
 
+// Kind is a built-in type, or a kind of named type.
+type Kind string
+
+// The built-in types.
+const (
+	Text     Kind = "Text"
+	Bool     Kind = "Bool"
+	Int      Kind = "Int"
+	Decimal  Kind = "Decimal"
+	Bytes    Kind = "Bytes"
+	Instant  Kind = "Instant"
+	Duration Kind = "Duration"
+	Unit     Kind = "Unit"
+	JSON     Kind = "json.Value"
+	Option   Kind = "Option"
+	List     Kind = "List"
+	Set      Kind = "Set"
+	Dict     Kind = "Dict"
+	Tuple    Kind = "Tuple"
+)
+
 // The kinds of named type.
 const (
-	Record = "record"
-	Enum   = "enum"
-	Handle = "handle"
+	Record Kind = "record"
+	Enum   Kind = "enum"
+	Handle Kind = "handle"
 )
 
 // Type is a named type.
 type Type struct {
 	Identity    string    `json:"identity"`
 	Description string    `json:"description,omitzero"`
-	Kind        string    `json:"kind"`
+	Kind        Kind      `json:"kind"`
 	Generics    []string  `json:"generics,omitempty"`
 	Fields      []Field   `json:"fields,omitempty"`
 	Variants    []Variant `json:"variants,omitempty"`
@@ -133,7 +154,7 @@ func Declarations(data []byte) ([]Declaration, error) {
 	return own, nil
 }
 
-// Parse reads a whole listing. Validate says whether its types make sense.
+// Parse reads a whole listing. Complete says whether its types make sense.
 func Parse(data []byte) (*Listing, error) {
 	tools, types, err := split(data)
 	if err != nil {

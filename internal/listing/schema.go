@@ -1,0 +1,222 @@
+package listing
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// schema is the part of JSON Schema 2020-12 that Flow's types need.
+type schema struct {
+	Ref                  string   `json:"$ref,omitzero"`
+	Type                 string   `json:"type,omitzero"`
+	Description          string   `json:"description,omitzero"`
+	ContentEncoding      string   `json:"contentEncoding,omitzero"`
+	Enum                 []string `json:"enum,omitzero"`
+	AnyOf                []schema `json:"anyOf,omitzero"`
+	Not                  *schema  `json:"not,omitzero"`
+	PrefixItems          []schema `json:"prefixItems,omitzero"`
+	Items                *schema  `json:"items,omitzero"`
+	MinItems             int      `json:"minItems,omitzero"`
+	MaxItems             *int     `json:"maxItems,omitzero"`
+	UniqueItems          bool     `json:"uniqueItems,omitzero"`
+	Properties           members  `json:"properties,omitzero"`
+	Required             []string `json:"required,omitzero"`
+	MaxProperties        int      `json:"maxProperties,omitzero"`
+	AdditionalProperties *schema  `json:"additionalProperties,omitzero"`
+	Defs                 members  `json:"$defs,omitzero"`
+}
+
+// members is an object that keeps the declared order, which a model reads.
+type members []member
+
+type member struct {
+	name   string
+	schema schema
+}
+
+func (m members) MarshalJSONTo(enc *jsontext.Encoder) error {
+	err := enc.WriteToken(jsontext.BeginObject)
+	for _, one := range m {
+		err = cmp.Or(err, enc.WriteToken(jsontext.String(one.name)), json.MarshalEncode(enc, one.schema))
+	}
+	return cmp.Or(err, enc.WriteToken(jsontext.EndObject))
+}
+
+var scalars = map[Kind]schema{
+	Text:    {Type: "string"},
+	Bool:    {Type: "boolean"},
+	Int:     {Type: "integer"},
+	Decimal: {Type: "number"},
+	Bytes:   {Type: "string", ContentEncoding: "base64"},
+	// The formats date-time and duration would refuse signed years and fractions.
+	Instant:  {Type: "string", Description: "A time such as 2026-03-21T09:30:00Z."},
+	Duration: {Type: "string", Description: "A duration such as PT90S."},
+}
+
+func (types Types) fillSchemas(t *Tool) error {
+	fill := func(into *jsontext.Value, terms []Term, root func(*schemaWriter) schema) error {
+		if len(*into) > 0 {
+			return nil
+		}
+		in, err := types.instantiate(terms)
+		if err != nil {
+			return err
+		}
+		w := &schemaWriter{instances: in, refs: map[string]string{}}
+		s := root(w)
+		s.Defs = w.defs
+		*into, err = json.Marshal(s)
+		return err
+	}
+	s := t.Signature
+	err := errors.Join(
+		fill(&t.Parameters, termsOf(s.Parameters), func(w *schemaWriter) schema { return w.record(s.Parameters) }),
+		fill(&t.Result, []Term{s.Result}, func(w *schemaWriter) schema { return w.root(s.Result) }),
+	)
+	if err != nil || s.Error == nil {
+		return err
+	}
+	return fill(&t.Error, []Term{*s.Error}, func(w *schemaWriter) schema { return w.root(*s.Error) })
+}
+
+// schemaWriter writes a named type in place if it is used once, else in $defs.
+type schemaWriter struct {
+	*instances
+	defs members
+	refs map[string]string
+}
+
+// root says at the top that a record is an object, since MCP asks for that.
+func (w *schemaWriter) root(t Term) schema {
+	s := w.term(t)
+	if named := w.types[t.Name]; named != nil && named.Kind == Record {
+		s.Type = "object"
+	}
+	return s
+}
+
+func (w *schemaWriter) term(t Term) schema {
+	switch Kind(t.Name) {
+	case Unit, Tuple:
+		return w.tuple(t.Of)
+	case Option:
+		return w.enum([]Variant{{Name: "None"}, {Name: "Some", Values: t.Of}})
+	case List:
+		return schema{Type: "array", Items: new(w.term(t.Of[0]))}
+	case Set:
+		return schema{Type: "array", Description: "In ascending order.", Items: new(w.term(t.Of[0])), UniqueItems: true}
+	case Dict:
+		if t.Of[0].Is(Text) {
+			return schema{Type: "object", AdditionalProperties: new(w.term(t.Of[1]))}
+		}
+		if _, builtin := arities[Kind(t.Of[0].Name)]; !builtin && w.types[t.Of[0].Name] == nil {
+			return schema{} // A type parameter decides between an object and pairs.
+		}
+		return schema{Type: "array", Description: "Pairs, in ascending order of key.", Items: new(w.tuple(t.Of))}
+	}
+	if w.types[t.Name] != nil {
+		return w.named(t)
+	}
+	return scalars[Kind(t.Name)]
+}
+
+var notInRef = regexp.MustCompile(`\W+`)
+
+func (w *schemaWriter) named(t Term) schema {
+	key := t.String()
+	if w.uses[key] == 1 {
+		return w.body(w.byKey[key])
+	}
+	if w.refs[key] == "" {
+		_, name := Split(t.Name)
+		name = notInRef.ReplaceAllString(name, "_")
+		at := len(w.defs)
+		if slices.ContainsFunc(w.defs, func(m member) bool { return m.name == name }) {
+			name += "-" + strconv.Itoa(at)
+		}
+		w.refs[key], w.defs = "#/$defs/"+name, append(w.defs, member{name: name})
+		body := w.body(w.byKey[key])
+		w.defs[at].schema = body
+	}
+	return schema{Ref: w.refs[key]}
+}
+
+func (w *schemaWriter) body(t *Type) schema {
+	s := scalars[Text]
+	switch t.Kind {
+	case Record:
+		s = w.record(t.Fields)
+	case Enum:
+		s = w.enum(t.Variants)
+	}
+	return s.described(t.Description)
+}
+
+func (s schema) described(text string) schema {
+	if text != "" && s.Description != "" {
+		text += " "
+	}
+	s.Description = text + s.Description
+	return s
+}
+
+func (w *schemaWriter) tuple(terms []Term) schema {
+	s := schema{Type: "array", MinItems: len(terms), MaxItems: new(len(terms))}
+	for _, t := range terms {
+		s.PrefixItems = append(s.PrefixItems, w.term(t))
+	}
+	return s
+}
+
+func (w *schemaWriter) record(fields []Field) schema {
+	s := schema{Type: "object", Properties: members{}}
+	for _, f := range fields {
+		var value schema
+		if f.Type.Is(Option) {
+			value.AnyOf = []schema{w.term(f.Type.Of[0]), {Type: "null"}}
+		} else {
+			value, s.Required = w.term(f.Type), append(s.Required, f.Name)
+		}
+		s.Properties = append(s.Properties, member{f.Name, value.described(f.Description)})
+	}
+	return s
+}
+
+func (w *schemaWriter) enum(variants []Variant) schema {
+	var forms []schema
+	var bare []string
+	for _, v := range variants {
+		var payload schema
+		switch {
+		case len(v.Fields) > 0:
+			payload = w.record(v.Fields)
+		case len(v.Values) > 1:
+			payload = w.tuple(v.Values)
+		case len(v.Values) == 1:
+			payload = w.term(v.Values[0])
+		default:
+			bare = append(bare, v.Name)
+			continue
+		}
+		forms = append(forms, schema{
+			Type: "object", Description: v.Description,
+			Properties: members{{v.Name, payload}}, Required: []string{v.Name}, MaxProperties: 1,
+		})
+	}
+	if bare != nil {
+		forms = slices.Insert(forms, 0, schema{Type: "string", Enum: bare})
+	}
+	switch len(forms) {
+	case 0:
+		return schema{Not: &schema{}}
+	case 1:
+		return forms[0]
+	}
+	return schema{AnyOf: forms}
+}
