@@ -1,0 +1,153 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// ToolBindingStatus is what has been granted, and how its pods fare.
+type ToolBindingStatus struct {
+	// Request is the ApprovalRequest for the spec as it is now. An empty manifest has none.
+	// +optional
+	Request string `json:"request,omitempty"`
+
+	// Granted is the version that was approved last. Pods, the gateway and the
+	// egress proxy act on this and never on the spec.
+	// +optional
+	Granted *GrantedVersion `json:"granted,omitempty"`
+
+	// Draining are earlier versions, newest first, that still have pods. Each
+	// serves under its own approval until the granted version's pods replace it.
+	// +optional
+	// +listType=atomic
+	Draining []GrantedVersion `json:"draining,omitempty"`
+
+	// Tools are the first 1,000 tools on offer, as the newest ready pod describes them.
+	// +optional
+	// +listType=atomic
+	Tools []OfferedTool `json:"tools,omitempty"`
+
+	// ToolCount is how many tools are on offer.
+	// +optional
+	ToolCount int32 `json:"toolCount,omitempty"`
+
+	// Replicas counts the pods of every version.
+	// +optional
+	Replicas int32 `json:"replicas"`
+
+	// ReadyReplicas counts the pods that take calls.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+
+	// Selector selects the pods, for autoscalers and "kubectl logs -l".
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// Conditions are Approved (the spec as it is now is granted), Serving (a pod
+	// of some version takes calls) and Ready (every pod runs the spec; its message
+	// says why not). Reconciling, Stalled and NameClash appear while they are true.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+}
+
+// GrantedVersion is one approved version of a binding: all that its pods may run and reach.
+type GrantedVersion struct {
+	// Version is the SHA-256 of the whole subject, and the value of its pods'
+	// label flint-operator.dev/version.
+	Version string `json:"version"`
+
+	// Request is the ApprovalRequest that the grant rests on. An empty manifest has none.
+	// +optional
+	Request *RequestRef `json:"request,omitempty"`
+
+	// ExpiresAt is when the grant ends.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// Editor is the user who asked for this version.
+	// +optional
+	Editor string `json:"editor,omitempty"`
+
+	Program `json:",inline"`
+
+	// Manifest is what its pods may reach. Hosts are in lower case, with no final dot.
+	// +optional
+	Manifest Manifest `json:"manifest,omitzero"`
+}
+
+// RequestRef names one ApprovalRequest in the same namespace, and not a later one of that name.
+type RequestRef struct {
+	// Name is the request's name.
+	Name string `json:"name"`
+
+	// UID is the request's UID.
+	UID types.UID `json:"uid"`
+}
+
+// OfferedTool is one of a process's tools, and the name that callers know it by.
+type OfferedTool struct {
+	// Identity is the process's own name for the tool.
+	Identity string `json:"identity"`
+
+	// Name is BINDING_TOOL, fitted to flintd's rule for names.
+	Name string `json:"name"`
+
+	// Clash is true when another tool has this name too. Neither can be called by it.
+	// +optional
+	Clash bool `json:"clash,omitempty"`
+}
+
+// Condition types of a ToolBinding, beside Ready, Approved, Reconciling and Stalled.
+const (
+	// ConditionServing is true while a pod of some granted version takes calls.
+	ConditionServing = "Serving"
+	// ConditionNameClash is true when two tools in the namespace have one name.
+	ConditionNameClash = "NameClash"
+)
+
+// Timeout is the bound on one call.
+func (s *ToolBindingSpec) Timeout() time.Duration {
+	if s.CallTimeout == nil {
+		return 30 * time.Second
+	}
+	return s.CallTimeout.Duration
+}
+
+// Usable returns what a pod with this version label may do at the time now, or
+// nil if it may not be used at all. exists reports whether that very request is
+// still there and not being deleted. The answer holds with the manager down.
+//
+// A draining version ends with the granted one, so that a revocation never
+// falls back to older code. The result points into b.
+func (b *ToolBinding) Usable(version string, now time.Time, exists func(RequestRef) bool) *GrantedVersion {
+	inForce := func(v *GrantedVersion) bool {
+		if v.ExpiresAt != nil && !now.Before(v.ExpiresAt.Time) {
+			return false
+		}
+		if v.Request == nil {
+			return v.Manifest.IsEmpty()
+		}
+		return exists(*v.Request)
+	}
+	granted := b.Status.Granted
+	if b.DeletionTimestamp != nil || granted == nil || !inForce(granted) {
+		return nil
+	}
+	if granted.Version == version {
+		return granted
+	}
+	for i := range b.Status.Draining {
+		if old := &b.Status.Draining[i]; old.Version == version && inForce(old) {
+			return old
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package workload turns a ToolBinding into what is approved for it, the objects
+// that run it, and the status that describes them. It does no I/O.
+package workload
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// Subject is what an approval of the binding's spec covers. A file that no API
+// server has defaulted gives the same answer, as does another order of any list
+// whose order means nothing.
+func Subject(binding *v1alpha1.ToolBinding) v1alpha1.Subject {
+	asked := Asked(binding)
+	return SubjectOf(binding.Name, &asked)
+}
+
+// Asked is the version that the binding's spec asks for, before any approval.
+func Asked(binding *v1alpha1.ToolBinding) v1alpha1.GrantedVersion {
+	asked := v1alpha1.GrantedVersion{
+		Editor:   binding.Annotations[v1alpha1.EditorAnnotation],
+		Program:  *binding.Spec.Program.DeepCopy(),
+		Manifest: *binding.Spec.Manifest.DeepCopy(),
+	}
+	asked.Protocol = cmp.Or(asked.Protocol, v1alpha1.ProtocolFlow)
+	asked.Tools = sortedSet(asked.Tools, strings.Compare)
+	asked.Env = sortedSet(asked.Env, func(a, b v1alpha1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
+
+	manifest := &asked.Manifest
+	for i, host := range manifest.Hosts {
+		manifest.Hosts[i] = strings.ToLower(strings.TrimSuffix(host, "."))
+	}
+	manifest.Hosts = sortedSet(manifest.Hosts, strings.Compare)
+	manifest.Connections = sortedSet(manifest.Connections, strings.Compare)
+	manifest.Services = sortedSet(manifest.Services, func(a, b v1alpha1.ServicePort) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Port, b.Port))
+	})
+	asked.Version = Version(SubjectOf(binding.Name, &asked))
+	return asked
+}
+
+func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
+	if len(items) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(items, compare)
+	return slices.Compact(items)
+}
+
+// SubjectOf is what the approval of one version of a binding covers.
+func SubjectOf(binding string, version *v1alpha1.GrantedVersion) v1alpha1.Subject {
+	code := programText(&version.Program)
+	digest := sha256.Sum256([]byte(code))
+	return v1alpha1.Subject{
+		ToolBinding: binding,
+		Tool:        binding,
+		Manifest:    version.Manifest,
+		BodyDigest:  hex.EncodeToString(digest[:]),
+		Code:        code,
+	}
+}
+
+// programText is the code that reviewers read: YAML with one value a line, so that
+// it diffs well. Its digest is in users' Git repositories, so it never changes.
+// Values are quoted in ASCII, which shows hidden characters, keeps one value from
+// passing for two, and does not vary with the Unicode tables of a Go release.
+func programText(program *v1alpha1.Program) string {
+	var text strings.Builder
+	list := func(key string, items []string) {
+		if len(items) > 0 {
+			text.WriteString(key + ":\n")
+		}
+		for _, item := range items {
+			fmt.Fprintf(&text, "  - %+q\n", item)
+		}
+	}
+	fmt.Fprintf(&text, "image: %+q\n", program.Image)
+	list("command", program.Command)
+	list("args", program.Args)
+	if len(program.Env) > 0 {
+		text.WriteString("env:\n")
+	}
+	for _, variable := range program.Env {
+		fmt.Fprintf(&text, "  %+q: %+q\n", variable.Name, variable.Value)
+	}
+	fmt.Fprintf(&text, "protocol: %+q\n", program.Protocol)
+	list("tools", program.Tools)
+	if program.RuntimeClassName != "" {
+		fmt.Fprintf(&text, "runtimeClassName: %+q\n", program.RuntimeClassName)
+	}
+	return text.String()
+}
+
+// Version is the label value of the pods that run subject. Network rights follow
+// it, so it is a whole SHA-256: no author can find two subjects that share one.
+func Version(subject v1alpha1.Subject) string {
+	manifest := subject.Manifest
+	text := fmt.Appendf(nil, "%+q %+q %+q %+q %+q %+q %t", subject.ToolBinding, subject.BodyDigest,
+		manifest.Hosts, manifest.Connections, manifest.FS, manifest.ServiceAccount, manifest.Exec)
+	for _, service := range manifest.Services {
+		text = fmt.Appendf(text, " %+q:%d", service.Name, service.Port)
+	}
+	sum := sha256.Sum256(text)
+	return strings.ToLower(base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum[:]))
+}
