@@ -12,12 +12,12 @@ import (
 
 // answer is what came back for one request, with what an error must say about it.
 type answer struct {
-	method string
-	url    *url.URL
-	token  secret
-	status int
-	header http.Header
-	body   []byte
+	method  string
+	url     *url.URL
+	secrets secrets
+	status  int
+	header  http.Header
+	body    []byte
 }
 
 // open returns the value under key, or the daemon's refusal. If skip is not nil
@@ -43,7 +43,7 @@ func (a *answer) open(key string, skip func(i int) int) ([]byte, error) {
 	switch {
 	case a.status/100 == 3:
 		return nil, a.fault(CodeTransportFailed, "a redirect to %s, which is not followed; use the daemon's final URL",
-			a.token.excerpt([]byte(a.header.Get("Location"))))
+			a.secrets.excerpt([]byte(a.header.Get("Location"))))
 	case end == bad || skipSpace(a.body, end) != len(a.body):
 		return nil, a.notJSON()
 	case !isNull(refusal):
@@ -69,7 +69,7 @@ func decode[T any](a *answer, key string, raw []byte) (T, error) {
 }
 
 func (a *answer) misshapen(key string, why error) *Error {
-	return a.fault(CodeInternalError, "a %q of the wrong shape (%v); check the daemon's version", key, a.token.redactError(why))
+	return a.fault(CodeInternalError, "a %q of the wrong shape (%v); check the daemon's version", key, a.secrets.redactError(why))
 }
 
 func (a *answer) refusal(raw []byte) *Error {
@@ -86,15 +86,15 @@ func (a *answer) refusal(raw []byte) *Error {
 	if _, known := daemonCodes[wire.Code]; !known {
 		wire.Code = CodeInternalError
 	}
-	details, _ := a.token.redactValue(wire.Details).(map[string]any)
-	return &Error{Code: wire.Code, Message: a.token.redact(wire.Message), Details: details, StatusCode: a.status, Sent: true}
+	details, _ := a.secrets.redactValue(wire.Details).(map[string]any)
+	return &Error{Code: wire.Code, Message: a.secrets.redact(wire.Message), Details: details, StatusCode: a.status, Sent: true}
 }
 
 // foreign never turns a status into a code: a proxy's 404 must not read as
 // flintd's not_found.
 func (a *answer) foreign() *Error {
 	return a.fault(CodeTransportFailed, "an error that is not flintd's: %s; check the URL and any proxy before the daemon",
-		a.token.excerpt(a.body))
+		a.secrets.excerpt(a.body))
 }
 
 func (a *answer) notJSON() *Error {
@@ -111,7 +111,7 @@ func (a *answer) notJSON() *Error {
 	case len(a.body) == 0:
 		return a.fault(CodeTransportFailed, "an empty body; check the URL and any proxy before the daemon")
 	}
-	return a.fault(CodeTransportFailed, "%s: %s; check the URL and any proxy before the daemon", what, a.token.excerpt(a.body))
+	return a.fault(CodeTransportFailed, "%s: %s; check the URL and any proxy before the daemon", what, a.secrets.excerpt(a.body))
 }
 
 // fault reports an answer that flintd's contract does not allow.
@@ -122,7 +122,7 @@ func (a *answer) fault(code Code, format string, args ...any) *Error {
 
 // lost reports a request that got no whole answer.
 func (a *answer) lost(ctx context.Context, err error, sent bool, requestBytes int) *Error {
-	err = a.token.redactError(err)
+	err = a.secrets.redactError(err)
 	if done := ctx.Err(); done != nil && !errors.Is(err, done) {
 		err = fmt.Errorf("%w: %w", done, err)
 	}
@@ -141,5 +141,5 @@ func (a *answer) lost(ctx context.Context, err error, sent bool, requestBytes in
 }
 
 func (a *answer) request() string {
-	return a.method + " " + a.token.redact(a.url.Scheme+"://"+a.url.Host+a.url.EscapedPath())
+	return a.method + " " + a.secrets.redact(a.url.Scheme+"://"+a.url.Host+a.url.EscapedPath())
 }

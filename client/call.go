@@ -87,7 +87,7 @@ func (c *Client) call(ctx context.Context, name string, args any, meta Meta) (Ca
 
 // callBody writes a CallRequest without passing raw arguments through encoding/json.
 func callBody(name string, args any, meta Meta) ([]byte, error) {
-	raw, err := rawArgs(args)
+	raw, err := rawJSON(args)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func callBody(name string, args any, meta Meta) ([]byte, error) {
 	return bytes.Join([][]byte{head, []byte(`,"args":`), raw, []byte("}")}, nil), nil
 }
 
-func rawArgs(args any) (raw []byte, err error) {
+func rawJSON(args any) (raw []byte, err error) {
 	switch args := args.(type) {
 	case nil:
 	case json.RawMessage:

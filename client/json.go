@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // NullString is a string that flintd writes as null when it is empty.
@@ -15,7 +17,7 @@ func (s NullString) MarshalJSON() ([]byte, error) {
 	if s == "" {
 		return []byte("null"), nil
 	}
-	return appendString(nil, string(s)), nil
+	return quote(string(s)), nil
 }
 
 // Timestamp is a time exactly as flintd wrote it. The empty value is null.
@@ -53,8 +55,8 @@ func appendString(out []byte, s string) []byte {
 	out = append(out, '"')
 	for _, r := range s {
 		if r >= ' ' && r != '"' && r != '\\' {
-			out = append(out, string(r)...)
-		} else if i := bytes.IndexRune([]byte(special), r); i >= 0 {
+			out = utf8.AppendRune(out, r)
+		} else if i := strings.IndexByte(special, byte(r)); i >= 0 {
 			out = append(out, '\\', short[i])
 		} else {
 			out = fmt.Appendf(out, `\u%04x`, r)

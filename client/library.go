@@ -4,13 +4,14 @@ import "context"
 
 // LibraryEntry is one Tool, in any state, with its record of use.
 type LibraryEntry struct {
-	Name        string    `json:"name"`
-	Description string    `json:"description"`
-	State       State     `json:"state"`
-	Downgraded  bool      `json:"downgraded"`
-	Calls       int       `json:"calls"`
-	Errors      int       `json:"errors"`
-	LastCallAt  Timestamp `json:"lastCallAt"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	State       State  `json:"state"`
+	// Downgraded says why the Tool is below the state that its version declares.
+	Downgraded NullString `json:"downgraded"`
+	Calls      int        `json:"calls"`
+	Errors     int        `json:"errors"`
+	LastCallAt Timestamp  `json:"lastCallAt"`
 	// Contribution is the daemon's score of how much the Tool has helped.
 	Contribution float64  `json:"contribution"`
 	Library      string   `json:"library"`

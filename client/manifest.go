@@ -47,35 +47,25 @@ func sortedSet(names []string) []string {
 // with sorted keys and no spaces, escaped as JavaScript's JSON.stringify does.
 func (m Manifest) CanonicalJSON() []byte {
 	m = m.Canonical()
-	out := append(make([]byte, 0, 128), '{')
-	key := func(name string) {
-		if len(out) > 1 {
-			out = append(out, ',')
-		}
-		out = append(appendString(out, name), ':')
-	}
-	list := func(name string, values []string) {
-		if len(values) == 0 {
-			return
-		}
-		key(name)
-		out = append(out, '[')
-		for _, value := range values {
-			out = append(appendString(out, value), ',')
-		}
-		out[len(out)-1] = ']'
-	}
-	list("connections", m.Connections)
-	if m.Exec {
-		key("exec")
-		out = append(out, "true"...)
-	}
+	var fs []byte
 	if m.FS != "" {
-		key("fs")
-		out = appendString(out, m.FS)
+		fs = quote(m.FS)
 	}
-	list("hosts", m.Hosts)
-	return append(out, '}')
+	return object{
+		{"connections", quoteAll(m.Connections)}, {"exec", trueOrAbsent(m.Exec)}, {"fs", fs}, {"hosts", quoteAll(m.Hosts)},
+	}.encode()
+}
+
+// quoteAll returns nil for an empty list, which leaves it out.
+func quoteAll(names []string) []byte {
+	if len(names) == 0 {
+		return nil
+	}
+	quoted := make([][]byte, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return encodeArray(quoted)
 }
 
 // Hash returns flintd's manifestHash of m.

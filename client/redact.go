@@ -11,11 +11,20 @@ import (
 
 const maxExcerptBytes = 160
 
-// secret is a token, to be removed from any text that a server may have echoed it in.
-type secret string
+// secrets are what a request held that must be removed from any text in which a
+// server may have echoed it: the token, and the value of a Connection.
+type secrets [2]string
 
-func (s secret) redact(text string) string {
-	token := string(s)
+func (s secrets) redact(text string) string {
+	for _, secret := range s {
+		if secret != "" {
+			text = redact(text, secret)
+		}
+	}
+	return text
+}
+
+func redact(text, token string) string {
 	quoted := strconv.Quote(token)
 	quoted = quoted[1 : len(quoted)-1]
 	for _, spelling := range []string{
@@ -27,7 +36,7 @@ func (s secret) redact(text string) string {
 	return text
 }
 
-func (s secret) redactValue(value any) any {
+func (s secrets) redactValue(value any) any {
 	switch v := value.(type) {
 	case string:
 		return s.redact(v)
@@ -51,7 +60,7 @@ func (s secret) redactValue(value any) any {
 
 // redactError keeps err's chain unless it shows the token, as it does when
 // net/http quotes a malformed answer.
-func (s secret) redactError(err error) error {
+func (s secrets) redactError(err error) error {
 	if clean := s.redact(err.Error()); clean != err.Error() {
 		return errors.New(clean)
 	}
@@ -60,7 +69,7 @@ func (s secret) redactError(err error) error {
 
 // excerpt quotes the start of a server's text on one line. It redacts before it
 // cuts, or the cut could leave the first part of a token.
-func (s secret) excerpt(text []byte) string {
+func (s secrets) excerpt(text []byte) string {
 	clean := strings.Join(strings.Fields(s.redact(string(text[:min(len(text), 1<<20)]))), " ")
 	if len(clean) > maxExcerptBytes {
 		clean = strings.ToValidUTF8(clean[:maxExcerptBytes], "") + "…"

@@ -27,6 +27,8 @@ type route struct {
 	key string
 	// runsCode is set when the daemon may run a Tool before it answers.
 	runsCode bool
+	// secret is a part of the body that no error may show.
+	secret string
 }
 
 // get sends a GET and decodes its payload.
@@ -78,7 +80,7 @@ func (c *Client) send(ctx context.Context, r route, buffer []byte) (*answer, err
 		return nil, &Error{Code: CodeTransportFailed, Message: "nothing was sent, for want of a token: " + err.Error(), cause: err}
 	}
 
-	a := &answer{method: r.method, url: target, token: secret(token)}
+	a := &answer{method: r.method, url: target, secrets: secrets{token, r.secret}}
 	var sent atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }}
 	if r.method != http.MethodGet {

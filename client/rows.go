@@ -54,8 +54,8 @@ func decodeRows(a *answer) (rows []Approval, malformed []MalformedRow, err error
 			}
 			malformed = append(malformed, MalformedRow{
 				Index: len(rows) + len(malformed), Reason: why.Error(),
-				ID: a.token.redact(row.ID), Tool: a.token.redact(row.Tool), Library: a.token.redact(row.Library),
-				Status: ApprovalStatus(a.token.redact(string(row.Status))),
+				ID: a.secrets.redact(row.ID), Tool: a.secrets.redact(row.Tool), Library: a.secrets.redact(row.Library),
+				Status: ApprovalStatus(a.secrets.redact(string(row.Status))),
 			})
 			return end
 		})

@@ -5,23 +5,23 @@ import (
 	"encoding/json"
 )
 
-// Status is a daemon's account of itself. Members whose shape flintd does not
-// promise are raw JSON.
+// Status is a daemon's account of itself.
 type Status struct {
 	Running bool   `json:"running"`
 	Dir     string `json:"dir"`
 	// Tools, Retired and Active count Tools. ActiveCap is the most that may be Active.
-	Tools     int               `json:"tools"`
-	Retired   int               `json:"retired"`
-	Active    int               `json:"active"`
-	ActiveCap int               `json:"activeCap"`
-	Invalid   []json.RawMessage `json:"invalid"`
-	Review    []json.RawMessage `json:"review"`
-	Model     ModelStatus       `json:"model"`
-	Tiers     TierStatus        `json:"tiers"`
-	Libraries []LibraryStatus   `json:"libraries"`
-	Observer  json.RawMessage   `json:"observer"`
-	Exports   json.RawMessage   `json:"exports"`
+	Tools     int             `json:"tools"`
+	Retired   int             `json:"retired"`
+	Active    int             `json:"active"`
+	ActiveCap int             `json:"activeCap"`
+	Invalid   []InvalidTool   `json:"invalid"`
+	Review    []ToolRef       `json:"review"`
+	Model     ModelStatus     `json:"model"`
+	Tiers     TierStatus      `json:"tiers"`
+	Libraries []LibraryStatus `json:"libraries"`
+	Observer  ObserverStatus  `json:"observer"`
+	// Exports is raw JSON, since flintd does not promise its shape.
+	Exports json.RawMessage `json:"exports"`
 }
 
 // MarshalJSON writes nil lists as empty ones, as flintd does.
@@ -29,6 +29,20 @@ func (s Status) MarshalJSON() ([]byte, error) {
 	type wire Status
 	s.Invalid, s.Review, s.Libraries = orEmpty(s.Invalid), orEmpty(s.Review), orEmpty(s.Libraries)
 	return marshal(wire(s))
+}
+
+// InvalidTool is a stored Tool that the daemon cannot load.
+type InvalidTool struct {
+	Name    string `json:"name"`
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Library string `json:"library"`
+}
+
+// ToolRef names a Tool in a Library.
+type ToolRef struct {
+	Name    string `json:"name"`
+	Library string `json:"library"`
 }
 
 // ModelStatus says which model the daemon itself uses.
