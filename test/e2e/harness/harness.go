@@ -18,10 +18,13 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
 
 // System is the namespace that the operator is installed in.
@@ -74,6 +77,9 @@ func connect() (err error) {
 		return err
 	}
 	config.QPS = -1
+	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
+		return err
+	}
 	if admin, err = client.New(config, client.Options{}); err != nil {
 		return err
 	}

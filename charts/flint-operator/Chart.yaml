@@ -1,0 +1,13 @@
+apiVersion: v2
+name: flint-operator
+description: Approvals for the tools of AI agents, and a place to run them
+type: application
+# "make dist" sets both.
+version: 0.0.0-dev
+appVersion: dev
+# ValidatingAdmissionPolicy is stable from 1.30.
+kubeVersion: ">=1.30.0-0"
+home: https://github.com/flint-operator/flint-operator
+keywords: [agents, approvals, flintd, mcp]
+annotations:
+  artifacthub.io/license: Apache-2.0
