@@ -1,0 +1,44 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+# Static binaries everywhere, so that tests, bin/ and images share one build cache.
+export CGO_ENABLED := 0
+
+# The packages that do not import Kubernetes, and so are quick under the race detector.
+RACE_PACKAGES ?= ./client/... ./toolkit/... ./internal/envelope/... ./internal/host/... ./internal/relay/...
+
+.PHONY: help
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build every binary into bin/
+	go build -ldflags='-s -w' -o bin/ ./cmd/...
+	for name in kubectl-approve kubectl-deny; do ln -sf kubectl-flint bin/$$name; done
+
+.PHONY: test
+test: ## Run the unit tests, and the integration tests on a real API server
+	assets=$$(hack/tools assets); KUBEBUILDER_ASSETS=$$assets go test -vet=off -timeout 20m ./...
+
+.PHONY: test-race
+test-race: ## Run the data path's tests under the race detector
+	CGO_ENABLED=1 go test -vet=off -race $(RACE_PACKAGES)
+
+.PHONY: manifests
+manifests:
+	$$(hack/tools controller-gen) object crd paths=./api/... output:crd:dir=config/crd
+
+.PHONY: generate
+generate: manifests ## Write the generated files
+	go generate ./...
+
+.PHONY: lint
+lint: check-generated ## Run the linters, and check that generated files are current
+	$$(hack/tools golangci-lint) run ./...
+
+.PHONY: check-generated
+check-generated:
+	@hack/check-generated
+
+include hack/make/*.mk
