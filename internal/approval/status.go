@@ -1,0 +1,143 @@
+package approval
+
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/visible"
+)
+
+const (
+	maxRequesterBytes = 512
+	maxMessageBytes   = 4096
+)
+
+// progress is a request's place among kstatus's conditions.
+type progress int
+
+const (
+	settled progress = iota
+	awaitingPerson
+	reconciling
+	stalled
+)
+
+type report struct {
+	phase           v1alpha1.Phase
+	progress        progress
+	reason, message string
+}
+
+// Status returns what a request's status should be. It equals the current one
+// when nothing has changed.
+func Status(request *v1alpha1.ApprovalRequest, verdict Verdict, standing Standing, now time.Time) v1alpha1.ApprovalRequestStatus {
+	status := *request.Status.DeepCopy()
+	status.ObservedGeneration = request.Generation
+	status.Summary = Summary(request.Spec.Subject.Manifest)
+	status.DecidedBy, status.Rule, status.Grant = visible.Line(verdict.DecidedBy), verdict.Rule, standing.Grant
+	status.Requester = cmp.Or(visible.Clip(visible.Line(standing.Requester), maxRequesterBytes), status.Requester)
+	status.ExpiresAt = nil
+	if !verdict.ExpiresAt.IsZero() {
+		status.ExpiresAt = seconds(verdict.ExpiresAt)
+	}
+	if standing.Asked && status.RequestedAt == nil {
+		status.RequestedAt = seconds(now)
+	}
+	if standing.InForce && verdict.Approved() && (status.GrantedAt == nil || request.Status.Phase != v1alpha1.PhaseApproved) {
+		status.GrantedAt = seconds(now)
+	}
+
+	r := describe(request, verdict, standing)
+	if r.progress == reconciling && standing.Obstacle != "" {
+		r.message += "; " + standing.Obstacle
+	}
+	status.Phase = r.phase
+	set := func(kind string, on, always bool) {
+		if !on && !always {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+			return
+		}
+		condition := metav1.Condition{
+			Type: kind, Status: metav1.ConditionFalse, Reason: r.reason,
+			ObservedGeneration: request.Generation, LastTransitionTime: *seconds(now),
+		}
+		if on {
+			condition.Status = metav1.ConditionTrue
+		}
+		if kind != v1alpha1.ConditionApproved {
+			condition.Message = visible.Clip(visible.Line(r.message), maxMessageBytes)
+		}
+		meta.SetStatusCondition(&status.Conditions, condition)
+	}
+	set(v1alpha1.ConditionReady, r.progress == settled, true)
+	set(v1alpha1.ConditionApproved, standing.InForce, true)
+	set(v1alpha1.ConditionReconciling, r.progress == reconciling, false)
+	set(v1alpha1.ConditionStalled, r.progress == stalled, false)
+	set(v1alpha1.ConditionConflict, r.reason == v1alpha1.ReasonRevokedElsewhere, false)
+	return status
+}
+
+func describe(request *v1alpha1.ApprovalRequest, v Verdict, s Standing) report {
+	approvedBy := "approved by " + v.DecidedBy
+	switch {
+	case s.InForce && v.Approved():
+		return report{v1alpha1.PhaseApproved, settled, v1alpha1.ReasonGranted, approvedBy + ", and in force"}
+	case s.InForce:
+		return report{v1alpha1.PhaseApproved, reconciling, v1alpha1.ReasonRevoking, "the grant is being revoked"}
+	case !s.Asked && s.Refusing:
+		return report{v1alpha1.PhaseSuperseded, reconciling, v1alpha1.ReasonRevoking, "the tool has moved on, and this version's grant is being revoked"}
+	case !s.Asked && request.Status.RequestedAt != nil:
+		return report{v1alpha1.PhaseSuperseded, settled, v1alpha1.ReasonSuperseded, "the tool has moved on from this version; " + ifAsked(v)}
+	case !s.Asked:
+		return report{v1alpha1.PhaseUnrequested, settled, v1alpha1.ReasonUnrequested, "nothing has asked for this version; " + ifAsked(v)}
+	case v.Outcome == Denied && s.Refusing:
+		return report{v1alpha1.PhaseDenied, reconciling, v1alpha1.ReasonDenying, "the denial is on its way to the daemon"}
+	case v.Outcome == Denied:
+		return report{v1alpha1.PhaseDenied, settled, v1alpha1.ReasonDenied, v.Missing}
+	case v.Outcome == Expired:
+		return report{v1alpha1.PhaseExpired, settled, v1alpha1.ReasonExpired, v.Missing}
+	case v.Reason == v1alpha1.ReasonPolicyError:
+		return report{v1alpha1.PhasePending, stalled, v.Reason, v.Missing}
+	case !v.Approved():
+		return report{v1alpha1.PhasePending, awaitingPerson, v.Reason, v.Missing}
+	case s.Conflict != "":
+		return report{v1alpha1.PhaseFailed, stalled, v1alpha1.ReasonRevokedElsewhere,
+			"FlintDaemon " + s.Conflict + " manages the same daemon and revoked this grant; delete one of the two, then run: " + Command("retry", request)}
+	case s.Failure != "":
+		return report{v1alpha1.PhaseFailed, stalled, v1alpha1.ReasonGrantFailed,
+			approvedBy + ", but the grant did not take: " + s.Failure + "; to try again: " + Command("retry", request)}
+	}
+	return report{v1alpha1.PhasePending, reconciling, v1alpha1.ReasonGranting, approvedBy + ", and waiting for the grant"}
+}
+
+// ifAsked says what the verdict would mean to a tool that asked.
+func ifAsked(v Verdict) string {
+	if v.Approved() {
+		return "it is approved by " + v.DecidedBy + " should it be asked for"
+	}
+	return v.Missing
+}
+
+// Shortfall tells a writer what keeps the verdict from being what the request's
+// decision, or their own vote, says. It is empty if nothing does.
+func Shortfall(request *v1alpha1.ApprovalRequest, verdict Verdict, user string) string {
+	wanted, own := request.Spec.Decision, voteOf(request.Spec.Votes, user)
+	if wanted == "" && own != nil {
+		wanted = own.Decision
+	}
+	switch {
+	case wanted == v1alpha1.Approved && !verdict.Approved() && own == nil:
+		return "not approved, and this write cast no vote, since only a change of spec.decision does: " + verdict.Missing
+	case wanted == v1alpha1.Approved && !verdict.Approved():
+		return "not approved: " + verdict.Missing
+	case wanted == v1alpha1.Denied && verdict.Outcome != Denied:
+		return "not denied, since only a change of spec.decision casts a vote; run: " + Command("deny", request)
+	case wanted == "" && verdict.Approved():
+		return "still approved by " + verdict.DecidedBy + "; to take the grant back, run: " + Command("deny", request)
+	}
+	return ""
+}

@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/checker"
+	"github.com/google/cel-go/ext"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// costLimit bounds one evaluation, in CEL's units. Admission refuses a rule whose
+// worst case is above it, so an agent cannot push a rule over with a large manifest.
+const costLimit = 1_000_000
+
+// subject is what a rule sees. It leaves out the code, which a request may lack.
+type subject struct {
+	Daemon      string   `cel:"daemon"`
+	ToolBinding string   `cel:"toolBinding"`
+	Library     string   `cel:"library"`
+	Tool        string   `cel:"tool"`
+	BodyDigest  string   `cel:"bodyDigest"`
+	Manifest    manifest `cel:"manifest"`
+}
+
+type manifest struct {
+	Hosts          []string  `cel:"hosts"`
+	Connections    []string  `cel:"connections"`
+	FS             string    `cel:"fs"`
+	Exec           bool      `cel:"exec"`
+	Services       []service `cel:"services"`
+	ServiceAccount string    `cel:"serviceAccount"`
+}
+
+type service struct {
+	Name string `cel:"name"`
+	Port int32  `cel:"port"`
+}
+
+func variables(s v1alpha1.Subject) map[string]any {
+	m := s.Manifest
+	services := make([]service, len(m.Services))
+	for i, port := range m.Services {
+		services[i] = service(port)
+	}
+	return map[string]any{"subject": &subject{
+		Daemon: s.Daemon, ToolBinding: s.ToolBinding, Library: s.Library, Tool: s.Tool, BodyDigest: s.BodyDigest,
+		// An empty list must be nil, or has() would see it as set.
+		Manifest: manifest{
+			Hosts: append([]string(nil), m.Hosts...), Connections: append([]string(nil), m.Connections...),
+			Services: append([]service(nil), services...), FS: m.FS, Exec: m.Exec, ServiceAccount: m.ServiceAccount,
+		},
+	}}
+}
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		ext.NativeTypes(reflect.TypeFor[subject](), ext.ParseStructTags(true)),
+		cel.Variable("subject", cel.ObjectType("policy.subject")),
+		ext.Strings(), ext.Sets(),
+		cel.ASTValidators(cel.ValidateRegexLiterals()),
+	)
+})
+
+// compile checks a rule's match. The error shows the position of a fault.
+func compile(match string) (cel.Program, error) {
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(match)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	if ast.OutputType() != cel.BoolType {
+		return nil, fmt.Errorf("it gives a %s, and must give a bool", ast.OutputType())
+	}
+	cost, err := env.EstimateCost(ast, schemaSizes{})
+	if err != nil {
+		return nil, err
+	}
+	if cost.Max > costLimit {
+		return nil, fmt.Errorf("it may cost %d on the largest manifest, and the limit is %d; use fewer nested loops", cost.Max, costLimit)
+	}
+	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+}
+
+// schemaSizes tells the cost estimate how large the API lets a subject be.
+type schemaSizes struct{}
+
+func (schemaSizes) EstimateSize(node checker.AstNode) *checker.SizeEstimate {
+	if node.Type().Kind() == cel.ListKind {
+		return &checker.SizeEstimate{Max: 20}
+	}
+	return &checker.SizeEstimate{Max: 253}
+}
+
+func (schemaSizes) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+	return nil
+}
