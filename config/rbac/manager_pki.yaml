@@ -1,0 +1,71 @@
+# What the manager needs to keep the operator's certificates.
+# RBAC cannot limit "create" to a name, so that verb stands in rules of its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: flint-manager-pki
+  namespace: flint-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [flint-ca, flint-gateway-tls]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [flint-ca]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: flint-manager-pki
+  namespace: flint-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: flint-manager-pki
+subjects:
+  - kind: ServiceAccount
+    name: flint-manager
+    namespace: flint-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-manager-pki
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [flint-operator]
+    verbs: [get, list, watch, update]
+  # Each namespace with a binding or a daemon gets the CA's certificate.
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings, flintdaemons]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [flint-ca]
+    verbs: [get, list, watch, update]
+  # Each binding gets a Secret named after it.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flint-manager-pki
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-manager-pki
+subjects:
+  - kind: ServiceAccount
+    name: flint-manager
+    namespace: flint-system

@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"time"
+)
+
+const (
+	maxStreamGreeting = 32 << 10
+	maxReportGreeting = 16 << 20
+)
+
+// KeepAlive finds a peer whose node has vanished within about half a minute.
+var KeepAlive = net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3}
+
+// Conn is the standard input and output of one tool process.
+//
+// CloseWrite closes the process's input, and its output still arrives until it
+// exits. Close ends the process and everything that it started.
+type Conn struct {
+	*tls.Conn
+	// early is output that arrived together with the greeting.
+	early []byte
+}
+
+// Dial has the relay at address start a process. After an error, which is a
+// *Fault if the relay gave a reason, nothing has been sent to any process.
+// ctx bounds only the dial.
+func Dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
+	conn, _, err := open(ctx, address, config, Stream, maxStreamGreeting)
+	return conn, err
+}
+
+// Inspect returns the tools that the relay at address saw in its readiness check.
+// It starts no process.
+func Inspect(ctx context.Context, address string, config *tls.Config) ([]Tool, error) {
+	conn, greeting, err := open(ctx, address, config, Report, maxReportGreeting)
+	if err != nil {
+		return nil, err
+	}
+	conn.Close()
+	return greeting.Tools, nil
+}
+
+func open(ctx context.Context, address string, config *tls.Config, protocol string, limit int64) (*Conn, Greeting, error) {
+	config = config.Clone()
+	config.NextProtos = []string{protocol}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{KeepAliveConfig: KeepAlive}, Config: config}
+	dialed, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, Greeting{}, fmt.Errorf("the relay at %s: %w", address, err)
+	}
+	conn := &Conn{Conn: dialed.(*tls.Conn)}
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	greeting, err := conn.readGreeting(limit)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		conn.Close()
+		return nil, Greeting{}, fmt.Errorf("the relay at %s: %w", address, err)
+	}
+	return conn, greeting, nil
+}
+
+func (c *Conn) readGreeting(limit int64) (greeting Greeting, err error) {
+	reader := bufio.NewReader(io.LimitReader(c.Conn, limit))
+	line, err := reader.ReadBytes('\n')
+	if err != nil {
+		return greeting, err
+	}
+	if err := json.Unmarshal(line, &greeting); err != nil {
+		return greeting, err
+	}
+	if greeting.Fault != nil {
+		return greeting, Faultf(greeting.Fault.Reason, "%s", greeting.Fault.Message)
+	}
+	c.early, err = reader.Peek(reader.Buffered())
+	return greeting, err
+}
+
+// Read reads the process's output, and returns io.EOF once it has exited.
+func (c *Conn) Read(p []byte) (int, error) {
+	if len(c.early) > 0 {
+		n := copy(p, c.early)
+		c.early = c.early[n:]
+		return n, nil
+	}
+	return c.Conn.Read(p)
+}
+
+// Close resets the connection, which the relay notices even while a stuck process
+// has left every buffer between the two full. It never blocks.
+func (c *Conn) Close() error {
+	tcp := c.NetConn().(*net.TCPConn)
+	_ = tcp.SetLinger(0)
+	return tcp.Close()
+}

@@ -1,0 +1,44 @@
+// Package wire is what the relay and the components around it agree on: ports,
+// how a connection opens, and how a fault is reported.
+//
+// A client names what it wants by ALPN. The relay answers with one line of JSON,
+// and on a stream everything after that line is the tool's own bytes.
+package wire
+
+// The ports of the data path.
+const (
+	// Port is where a ready relay listens.
+	Port = 9750
+	// CheckPort answers the start-up check. Every tool pod may reach it.
+	CheckPort = 9751
+	// ForbiddenPort listens beside CheckPort. No tool pod may reach it.
+	ForbiddenPort = 9752
+	// EgressTLSPort is the proxy's side of port 443 of an approved host.
+	EgressTLSPort = 8443
+	// EgressHTTPPort is the proxy's side of port 80 of an approved host.
+	EgressHTTPPort = 8080
+	// EgressConnectPort is for clients that are told to use a proxy.
+	EgressConnectPort = 3128
+)
+
+// The ALPN names of what a client can ask a relay for.
+const (
+	// Stream asks for a fresh tool process.
+	Stream = "flint-stream/1"
+	// Report asks for the tools that the readiness check saw.
+	Report = "flint-report/1"
+)
+
+// Greeting is the relay's first line.
+type Greeting struct {
+	Fault *Fault `json:"fault,omitempty"`
+	Tools []Tool `json:"tools,omitempty"`
+}
+
+// Tool is one tool that a process offers.
+type Tool struct {
+	// Name is a Flow declaration's identity, or an MCP tool's name.
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
