@@ -3,9 +3,9 @@ E2E_FLAGS ?=
 
 # The tests mostly wait for pods, so more of them run at once than there are cores. Packages run
 # one after another, since some tests need the node to themselves.
-e2e_test = go test -tags e2e -count 1 -p 1 -parallel 6 -timeout 30m ./test/e2e/... $(E2E_FLAGS)
+e2e_test = go test -tags e2e -count 1 -p 1 -parallel 6 -timeout 30m $(1) $(E2E_FLAGS)
 
-.PHONY: cluster-up cluster-down e2e e2e-prepare
+.PHONY: cluster-up cluster-down e2e e2e-install e2e-prepare
 
 cluster-up: ## Start one real node and install the operator on it (Linux, root)
 	hack/cluster up
@@ -20,4 +20,8 @@ e2e-prepare:
 	hack/cluster fetch
 
 e2e: e2e-prepare $(if $(E2E_KUBECONFIG),,cluster-up) ## Run the end-to-end tests on that node, or on the cluster in E2E_KUBECONFIG
-	$(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),hack/cluster run) $(e2e_test)
+	$(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),hack/cluster run) $(call e2e_test,./test/e2e ./test/e2e/harness)
+	$(if $(E2E_KUBECONFIG),,$(MAKE) e2e-install)
+
+e2e-install: e2e-prepare ## Only the tests that install, upgrade and uninstall, on a second node
+	hack/cluster scratch $(call e2e_test,./test/e2e/install)

@@ -145,3 +145,11 @@ run() {
 	exec nsenter --target "$(<"$state/pid")" --net unshare --mount \
 		sh -c 'mount --bind "$0" /etc/resolv.conf && exec "$@"' "$state/config/resolv.conf" "$@"
 }
+
+scratch() {
+	FLINT_CLUSTER_DIR=$(mktemp --dry-run --tmpdir flint-node.XXXXXX)
+	PATH=${PATH#"$state/bin:"}
+	trap '"$repo/hack/cluster" down' EXIT
+	"$repo/hack/cluster" up
+	"$repo/hack/cluster" run "$@"
+}

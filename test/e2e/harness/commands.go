@@ -78,7 +78,7 @@ func NodeImage(t testing.TB) string {
 // Binary builds a Go program for this machine, and returns its path.
 func Binary(t testing.TB, goPackage string) string {
 	t.Helper()
-	path := filepath.Join(scratch, filepath.Base(goPackage))
+	path := Scratch(filepath.Base(goPackage))
 	once(t, "go", "build", "-ldflags=-s -w", "-o", path, goPackage)
 	return path
 }

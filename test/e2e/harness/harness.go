@@ -99,6 +99,9 @@ func Root(path ...string) string {
 	return filepath.Join(filepath.Dir(file), "../../..", filepath.Join(path...))
 }
 
+// Scratch returns a path in a folder that lasts until the run ends, for what several tests share.
+func Scratch(name string) string { return filepath.Join(scratch, name) }
+
 // Eventually calls check until it returns nil, and fails the test with its last error otherwise.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()

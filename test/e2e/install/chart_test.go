@@ -1,0 +1,95 @@
+//go:build e2e
+
+package install
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fluxcd/pkg/ssa/utils"
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/flint-operator/flint-operator/test/e2e/harness"
+)
+
+const chartSource = "charts/flint-operator"
+
+// objects reads a command's YAML, by "Kind/name".
+func objects(t *testing.T, cmd *exec.Cmd) map[string]*unstructured.Unstructured {
+	t.Helper()
+	list, err := utils.ReadObjects(strings.NewReader(harness.Run(t, cmd)))
+	harness.Must(t, err)
+	byName := map[string]*unstructured.Unstructured{}
+	for _, object := range list {
+		byName[object.GetKind()+"/"+object.GetName()] = object
+	}
+	return byName
+}
+
+func TestChartDefaultsAreTheKustomization(t *testing.T) {
+	want := objects(t, exec.Command("kubectl", "kustomize", "config/default"))
+	delete(want, "Namespace/"+harness.System)
+	got := objects(t, helm(t, "template", chartSource))
+	for _, object := range got {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+	}
+	// A template leaves an empty field where a list or a map has nothing in it.
+	empty := cmp.FilterPath(func(path cmp.Path) bool {
+		x, y := path.Last().Values()
+		return !x.IsValid() && y.IsValid() && (y.IsZero() || cmp.Equal(y.Interface(), map[string]any{}))
+	}, cmp.Ignore())
+	if diff := cmp.Diff(want, got, empty); diff != "" {
+		t.Errorf("run \"make generate\" (-config +chart):\n%s", diff)
+	}
+	harness.Run(t, helm(t, "lint", "--strict", chartSource))
+}
+
+// TestChartSettingsAreFlags holds the chart's arguments to the programs' own lists of flags.
+func TestChartSettingsAreFlags(t *testing.T) {
+	got := objects(t, helm(t, "template", chartSource, "--set", "namespaces={a,b},backupIdentities={velero}",
+		"--set", "requireNetworkPolicy=false,gateway.names={tools.example.com},egress.allowRanges={10.20.0.0/16,fd00::/8}"))
+	for component, want := range map[string][]string{
+		"manager": {"--namespaces=a,b", "--backup-identities=velero", "--gateway-names=tools.example.com", "--require-network-policy=false"},
+		"gateway": {"--namespaces=a,b"},
+		"egress":  {"--namespaces=a,b", "--allow-ranges=10.20.0.0/16,fd00::/8"},
+	} {
+		containers, _, _ := unstructured.NestedSlice(got["Deployment/flint-"+component].Object, "spec", "template", "spec", "containers")
+		args, _, _ := unstructured.NestedStringSlice(containers[0].(map[string]any), "args")
+		for _, arg := range want {
+			if !slices.Contains(args, arg) {
+				t.Errorf("the %s's arguments %q lack %s", component, args, arg)
+			}
+		}
+		harness.Run(t, exec.Command(harness.Binary(t, "./cmd/"+component), append(args, "--version")...))
+	}
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	for value, want := range map[string]string{
+		"namespace=team":                "namespace",
+		"namespaces=team":               "/namespaces",
+		"namespaces={Team}":             "/namespaces/0",
+		"manager.replica=3":             "replica",
+		"gateway.enabled=no":            "/gateway/enabled",
+		"egress.allowRanges={10.0.0.1}": "/egress/allowRanges/0",
+		"image.repository=a/b:v1":       "/image/repository",
+	} {
+		if _, err := harness.Output(helm(t, "template", chartSource, "--set", value)); err == nil || !strings.Contains(afterCommand(err), want) {
+			t.Errorf("--set %s gave %v; want an error that names %s", value, err, want)
+		}
+	}
+	elsewhere := helm(t, "template", chartSource)
+	elsewhere.Args = append(elsewhere.Args, "--namespace", "default")
+	if _, err := harness.Output(elsewhere); err == nil || !strings.Contains(afterCommand(err), "add --namespace flint-system") {
+		t.Errorf("another namespace gave %v", err)
+	}
+}
+
+// afterCommand drops the line that repeats the command's arguments.
+func afterCommand(err error) string {
+	_, stderr, _ := strings.Cut(err.Error(), "\n")
+	return stderr
+}

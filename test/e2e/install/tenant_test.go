@@ -1,0 +1,160 @@
+//go:build e2e
+
+package install
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http/httptest"
+	"os/exec"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	kube "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/client"
+	"github.com/flint-operator/flint-operator/test/e2e/harness"
+	"github.com/flint-operator/flint-operator/test/flintdsim"
+)
+
+// tenant is a team that uses the operator: a namespace, the stand-in for flintd and an approver.
+type tenant struct {
+	namespace string
+	daemon    *flintdsim.Daemon
+	approver  kube.Client
+}
+
+const approver = "alice"
+
+func newTenant(t *testing.T, namespace string) *tenant {
+	t.Helper()
+	daemon := flintdsim.New(flintdsim.Options{})
+	host := "flintd." + namespace + ".example"
+	listener, err := net.Listen("tcp", harness.AddHost(t, host).String()+":80")
+	harness.Must(t, err)
+	server := httptest.NewUnstartedServer(daemon)
+	server.Listener.Close()
+	server.Listener = listener
+	server.Start()
+	t.Cleanup(server.Close)
+	t.Cleanup(daemon.Close)
+
+	harness.Apply(t, namespace, fmt.Sprintf(`
+apiVersion: v1
+kind: Secret
+metadata: {name: flintd}
+stringData: {token: %q}
+---
+apiVersion: flint-operator.dev/v1alpha1
+kind: FlintDaemon
+metadata: {name: main}
+spec:
+  url: http://%s
+  insecure: true
+  tokenSecretRef: {name: flintd}
+`, daemon.Token(), host))
+	harness.Kubectl(t, "wait", "--namespace", namespace, "flintdaemon/main", "--for", "condition=Ready", "--timeout", harness.Patience.String())
+	harness.Bind(t, namespace, approver, "flint-approver")
+	return &tenant{namespace, daemon, harness.As(t, approver)}
+}
+
+// request returns the ApprovalRequest of a daemon's tool or of a binding.
+func (n *tenant) request(ctx context.Context, tool string) (*v1alpha1.ApprovalRequest, error) {
+	var list v1alpha1.ApprovalRequestList
+	if err := harness.Client().List(ctx, &list, kube.InNamespace(n.namespace)); err != nil {
+		return nil, err
+	}
+	for _, request := range list.Items {
+		if request.Spec.Subject.Tool == tool || request.Spec.Subject.ToolBinding == tool {
+			return &request, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no request", tool)
+}
+
+// approveWith votes on a tool's request through a build of the plugin.
+func (n *tenant) approveWith(t *testing.T, plugin, tool string) {
+	t.Helper()
+	var request *v1alpha1.ApprovalRequest
+	harness.Eventually(t, "the request", func() (err error) {
+		request, err = n.request(t.Context(), tool)
+		return err
+	})
+	harness.Run(t, exec.Command(plugin, "approve", request.Name, "--namespace", n.namespace, "--as", approver))
+}
+
+// approvalFlow has an agent ask for a host and the approver grant it.
+func (n *tenant) approvalFlow(t *testing.T, plugin, tool string) {
+	t.Helper()
+	_, err := n.daemon.Create(flintdsim.Tool{Name: tool})
+	harness.Must(t, err)
+	n.approveWith(t, plugin, tool)
+	n.waitForGrant(t, tool)
+}
+
+func (n *tenant) waitForGrant(t *testing.T, tool string) {
+	t.Helper()
+	harness.Eventually(t, "the grant of "+tool, func() error {
+		if status := n.daemon.Row(tool).Status; status != client.ApprovalApproved {
+			return fmt.Errorf("the daemon has it as %s", status)
+		}
+		return nil
+	})
+}
+
+// hostTool runs examples/text as an approved binding, and returns a function that calls it.
+func (n *tenant) hostTool(t *testing.T, plugin string) func(context.Context, string) error {
+	t.Helper()
+	harness.Apply(t, n.namespace, fmt.Sprintf(`
+apiVersion: flint-operator.dev/v1alpha1
+kind: ToolBinding
+metadata: {name: text}
+spec:
+  protocol: Flow
+  image: %s
+  command: [/text]
+  manifest: {hosts: [api.example.com]}
+`, harness.Image(t, "./examples/text")))
+	n.approveWith(t, plugin, "text")
+
+	harness.Allow(t, n.namespace, harness.ServiceAccount(n.namespace, "agent"),
+		rbacv1.PolicyRule{APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{"toolbindings"}, Verbs: []string{"call"}})
+	var ca corev1.ConfigMap
+	harness.Eventually(t, "the CA", func() error {
+		return harness.Client().Get(t.Context(), kube.ObjectKey{Namespace: n.namespace, Name: "flint-ca"}, &ca)
+	})
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(ca.Data["ca.crt"]))
+	gateway, err := client.New("https://flint-gateway.flint-system.svc/"+n.namespace,
+		harness.Token(t, n.namespace, "agent", "flint-gateway"), client.WithTLSConfig(&tls.Config{RootCAs: roots}))
+	harness.Must(t, err)
+	t.Cleanup(gateway.Close)
+
+	call := func(ctx context.Context, text string) error {
+		answer, err := gateway.Call(ctx, "text_echo", map[string]string{"text": text}, client.Meta{})
+		if err == nil && string(answer.Result) != `"`+text+`"` {
+			return errors.New("the answer to " + text + " is " + string(answer.Result))
+		}
+		return err
+	}
+	harness.Kubectl(t, "wait", "--namespace", n.namespace, "toolbinding/text", "--for", "condition=Ready", "--timeout", harness.Patience.String())
+	harness.Eventually(t, "the tool to answer", func() error { return call(t.Context(), "first") })
+	return call
+}
+
+// keepsGrants fails the test if the daemon is sent any decision during the step.
+func (n *tenant) keepsGrants(t *testing.T, step func()) {
+	t.Helper()
+	before := n.daemon.Decisions("")
+	step()
+	if diff := cmp.Diff(before, n.daemon.Decisions("")); diff != "" {
+		t.Errorf("the daemon was sent decisions (-before +after):\n%s", diff)
+	}
+}

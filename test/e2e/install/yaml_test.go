@@ -1,0 +1,49 @@
+//go:build e2e
+
+package install
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/flint-operator/flint-operator/test/e2e/harness"
+)
+
+func TestInstallYAML(t *testing.T) {
+	needEmptyCluster(t)
+	first, next := dist(t, "v0.1.0"), dist(t, "v0.1.1")
+	apply := func(r release) {
+		harness.Kubectl(t, "apply", "--server-side", "--warnings-as-errors", "--filename", r.installYAML())
+	}
+	apply(first)
+	waitFor(t, repository+":"+first.version, components...)
+
+	for _, program := range []string{"manager", "gateway", "egress", "relay", "kubectl-flint"} {
+		cmd := exec.Command("kubectl", "exec", "--namespace", harness.System, "deployment/flint-manager", "--", "/"+program, "--version")
+		if program == "kubectl-flint" {
+			cmd = exec.Command(first.plugin(), "--version")
+		}
+		if version := harness.Run(t, cmd); !strings.Contains(version, first.version) {
+			t.Errorf("%s --version prints %q, not %s", program, version, first.version)
+		}
+	}
+
+	team := newTenant(t, harness.Namespace(t))
+	team.approvalFlow(t, first.plugin(), "fetch_weather")
+	harness.Run(t, exec.Command(first.plugin(), "doctor", "--namespace", team.namespace))
+	team.upgradeUnderLoad(t, first, next, func() { apply(next) })
+
+	team.keepsGrants(t, func() {
+		// It returns once the objects are gone, the operator's namespace and its pods included.
+		harness.Kubectl(t, "delete", "--timeout", harness.Patience.String(), "--filename", next.installYAML())
+	})
+	harness.Eventually(t, "the tool's objects to go with their binding", func() error {
+		left, err := harness.TryKubectl(t, "get", "deployments,pods,networkpolicies,secrets", "--namespace", team.namespace, "--output", "name")
+		if err == nil && left != "secret/flintd" {
+			return fmt.Errorf("there are still:\n%s", left)
+		}
+		return err
+	})
+}
