@@ -33,6 +33,10 @@ type ToolBindingStatus struct {
 	// +optional
 	ToolCount int32 `json:"toolCount,omitempty"`
 
+	// ToolsSource identifies the image and settings of the pod that described the tools.
+	// +optional
+	ToolsSource string `json:"toolsSource,omitempty"`
+
 	// Replicas counts the pods of every version.
 	// +optional
 	Replicas int32 `json:"replicas"`
@@ -111,6 +115,27 @@ const (
 	ConditionServing = "Serving"
 	// ConditionNameClash is true when two tools in the namespace have one name.
 	ConditionNameClash = "NameClash"
+)
+
+// Reasons of a ToolBinding's conditions, beside ReasonGranted, ReasonDenied,
+// ReasonExpired and the faults that the relay reports.
+const (
+	ReasonAwaitingApproval     = "AwaitingApproval"
+	ReasonNoApprovalNeeded     = "NoApprovalNeeded"
+	ReasonNotFound             = "NotFound"
+	ReasonNotUsable            = "NotUsable"
+	ReasonNameTaken            = "NameTaken"
+	ReasonEgressNotInstalled   = "EgressNotInstalled"
+	ReasonNetworkPolicyTooWide = "NetworkPolicyTooWide"
+	ReasonPodsRefused          = "PodsRefused"
+	ReasonUnschedulable        = "Unschedulable"
+	ReasonImagePullFailed      = "ImagePullFailed"
+	ReasonCannotStart          = "CannotStart"
+	ReasonNoTools              = "NoTools"
+	ReasonStarting             = "Starting"
+	ReasonRunning              = "Running"
+	ReasonScaledToZero         = "ScaledToZero"
+	ReasonSameName             = "SameName"
 )
 
 // Timeout is the bound on one call.

@@ -1997,6 +1997,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              toolsSource:
+                description: ToolsSource identifies the image and settings of the
+                  pod that described the tools.
+                type: string
             type: object
         required:
         - spec

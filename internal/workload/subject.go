@@ -4,14 +4,13 @@ package workload
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/base32"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
 )
 
 // Subject is what an approval of the binding's spec covers. A file that no API
@@ -57,12 +56,11 @@ func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
 // SubjectOf is what the approval of one version of a binding covers.
 func SubjectOf(binding string, version *v1alpha1.GrantedVersion) v1alpha1.Subject {
 	code := programText(&version.Program)
-	digest := sha256.Sum256([]byte(code))
 	return v1alpha1.Subject{
 		ToolBinding: binding,
 		Tool:        binding,
 		Manifest:    version.Manifest,
-		BodyDigest:  hex.EncodeToString(digest[:]),
+		BodyDigest:  approval.Digest(code),
 		Code:        code,
 	}
 }
@@ -101,12 +99,6 @@ func programText(program *v1alpha1.Program) string {
 // Version is the label value of the pods that run subject. Network rights follow
 // it, so it is a whole SHA-256: no author can find two subjects that share one.
 func Version(subject v1alpha1.Subject) string {
-	manifest := subject.Manifest
-	text := fmt.Appendf(nil, "%+q %+q %+q %+q %+q %+q %t", subject.ToolBinding, subject.BodyDigest,
-		manifest.Hosts, manifest.Connections, manifest.FS, manifest.ServiceAccount, manifest.Exec)
-	for _, service := range manifest.Services {
-		text = fmt.Appendf(text, " %+q:%d", service.Name, service.Port)
-	}
-	sum := sha256.Sum256(text)
+	sum := approval.Fingerprint(subject)
 	return strings.ToLower(base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum[:]))
 }

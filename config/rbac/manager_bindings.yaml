@@ -1,0 +1,81 @@
+# What the manager needs to run ToolBindings.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-manager-bindings
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings]
+    verbs: [get, list, watch]
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings/status]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, update, delete]
+  # It deletes a pod only to cut short the grace period of one whose grant is gone.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, delete]
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts, persistentvolumeclaims]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flint-manager-bindings
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flint-manager-bindings}
+subjects:
+  - {kind: ServiceAccount, name: flint-manager, namespace: flint-system}
+---
+# The addresses of the egress proxy and of the start-up check.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: flint-manager-services
+  namespace: flint-system
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: flint-manager-services
+  namespace: flint-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: flint-manager-services}
+subjects:
+  - {kind: ServiceAccount, name: flint-manager, namespace: flint-system}
+---
+# The API server's addresses, for a binding with a service account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: flint-manager-api-server
+  namespace: default
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kubernetes]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: flint-manager-api-server
+  namespace: default
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: flint-manager-api-server}
+subjects:
+  - {kind: ServiceAccount, name: flint-manager, namespace: flint-system}

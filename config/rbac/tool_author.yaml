@@ -1,0 +1,13 @@
+# Bind this in a namespace to let someone host tools there. It cannot write a
+# binding's status or vote, so all that it can reach is what others approve.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-tool-author
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings/scale]
+    verbs: [get, update, patch]

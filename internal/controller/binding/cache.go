@@ -1,0 +1,108 @@
+package binding
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/workload"
+)
+
+// The kinds of object that a binding can name.
+const (
+	kindSecret         = "Secret"
+	kindConfigMap      = "ConfigMap"
+	kindClaim          = "PersistentVolumeClaim"
+	kindService        = "Service"
+	kindServiceAccount = "ServiceAccount"
+)
+
+// The operator's own Services.
+const (
+	checkService  = "flint-check"
+	egressService = "flint-egress"
+)
+
+// apiServer names both the API server's Service and its EndpointSlice.
+var apiServer = client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
+
+func (o *Options) operatorService(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: o.Namespace, Name: name}
+}
+
+func metadataOf(kind string) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
+}
+
+// newWorkloadCache holds the operator's own Deployments and pods, and little of
+// anyone else's objects. It is apart from the manager's cache, so that its
+// selectors hide nothing from another controller.
+func newWorkloadCache(mgr manager.Manager, options Options) (cache.Cache, error) {
+	ours := labels.SelectorFromSet(labels.Set{v1alpha1.ManagedByLabel: v1alpha1.ManagedBy})
+	onlyAPIServer := cache.Config{FieldSelector: fields.OneTermEqualSelector("metadata.name", apiServer.Name)}
+	var watched, services map[string]cache.Config
+	if len(options.Namespaces) > 0 {
+		watched = map[string]cache.Config{}
+		services = map[string]cache.Config{apiServer.Namespace: onlyAPIServer, options.Namespace: {}}
+		for _, namespace := range options.Namespaces {
+			watched[namespace], services[namespace] = cache.Config{}, cache.Config{}
+		}
+	}
+	workloads, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
+		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
+		o.Cache = cache.Options{
+			Mapper:            mgr.GetRESTMapper(),
+			DefaultNamespaces: watched,
+			DefaultTransform:  trim,
+			ByObject: map[client.Object]cache.ByObject{
+				&appsv1.Deployment{}:         {Label: ours},
+				&corev1.Pod{}:                {Label: ours},
+				&corev1.Service{}:            {Namespaces: services},
+				&discoveryv1.EndpointSlice{}: {Namespaces: map[string]cache.Config{apiServer.Namespace: onlyAPIServer}},
+			},
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, child := range []client.Object{&appsv1.Deployment{}, &corev1.Pod{}, &networkingv1.NetworkPolicy{}} {
+		err = errors.Join(err, workloads.GetFieldIndexer().IndexField(context.Background(), child, byBinding, childOrForeign))
+	}
+	return workloads.GetCache(), errors.Join(err, mgr.Add(workloads))
+}
+
+// foreign is the byBinding value of an object that is no binding's. No binding has this name.
+const foreign = "."
+
+func childOrForeign(object client.Object) []string {
+	if names := bindingOf(object); names != nil {
+		return names
+	}
+	return []string{foreign}
+}
+
+// trim drops what is never read. An annotation can hold a copy of a whole object.
+func trim(in any) (any, error) {
+	switch object := in.(type) {
+	case *corev1.Pod:
+		object.Spec = corev1.PodSpec{}
+		object.Annotations = map[string]string{workload.TemplateAnnotation: object.Annotations[workload.TemplateAnnotation]}
+	case *corev1.Service:
+		object.Annotations = nil
+	case *metav1.PartialObjectMetadata:
+		object.Annotations, object.Labels = nil, nil
+	}
+	return cache.TransformStripManagedFields()(in)
+}

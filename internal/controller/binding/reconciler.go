@@ -1,0 +1,163 @@
+package binding
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
+	"github.com/flint-operator/flint-operator/internal/visible"
+	"github.com/flint-operator/flint-operator/internal/workload"
+)
+
+const (
+	describeTimeout = 3 * time.Second
+	// describeRetry and problemRetry are for what no watch reports.
+	describeRetry = time.Second
+	problemRetry  = 15 * time.Second
+	// maxEventBytes is the API server's limit on an Event's note.
+	maxEventBytes = 1024
+)
+
+type reconciler struct {
+	Options
+
+	writer client.Client
+	// live reads from the API server, cached from the manager's cache, and workloads from newWorkloadCache.
+	live, cached, workloads client.Reader
+	events                  events.EventRecorder
+	// contents holds what was made of a Secret or ConfigMap, by contentKey.
+	contents *lru.Cache
+}
+
+// Reconcile also runs for a binding that does not exist, whose requests still
+// need a status and whose leftover pods must end.
+func (r *reconciler) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
+	now := time.Now()
+	binding := &v1alpha1.ToolBinding{}
+	err := r.cached.Get(ctx, key.NamespacedName, binding)
+	if client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	}
+	if err != nil || binding.DeletionTimestamp != nil {
+		binding = nil
+	}
+	docket, err := r.openDocket(ctx, key.NamespacedName, now)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	children, err := r.childrenOf(ctx, key.NamespacedName, binding)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if binding == nil {
+		err := errors.Join(r.prune(ctx, children, nil, nil), r.settle(ctx, docket, nil, nil))
+		return docket.requeue(), err
+	}
+
+	asked := workload.Asked(binding)
+	seen := &workload.Observed{Asked: &asked, Fleet: children.Fleet}
+	seen.Grants = workload.GrantsOf(&binding.Status).Advance(asked, children.Fleet, docket.approve)
+	if held := seen.Grants.Find(asked.Version); held != nil {
+		asked.Editor = held.Editor
+	}
+	seen.Verdict = docket.verdictOn(&asked)
+	replicas := seen.Grants.Replicas(workload.DesiredReplicas(&binding.Spec), children.Fleet)
+
+	// No step waits for another to succeed: a revocation must end pods although
+	// the status cannot be written, and reach the status although they cannot be ended.
+	err = errors.Join(
+		r.prune(ctx, children, seen.Grants, replicas),
+		r.run(ctx, binding, seen, replicas),
+		r.report(ctx, binding, seen, now),
+		r.settle(ctx, docket, &asked, seen.Grants),
+	)
+	switch {
+	case seen.Catalog.Problem != nil:
+		docket.wakeAt(now.Add(describeRetry))
+	case seen.Problem != nil && seen.Problem.Stalled:
+		docket.wakeAt(now.Add(problemRetry))
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return docket.requeue(), nil
+}
+
+// report writes the binding's status, if it has changed.
+func (r *reconciler) report(ctx context.Context, binding *v1alpha1.ToolBinding, seen *workload.Observed, now time.Time) error {
+	seen.Catalog = workload.CatalogOf(binding, seen.Grants, seen.Fleet, func(pod *corev1.Pod) ([]string, error) {
+		return r.describe(ctx, binding, pod)
+	})
+	seen.Clashes = seen.Catalog.MarkClashes(func(tool string) (rival string) {
+		for _, other := range r.offering(ctx, binding.Namespace, tool) {
+			if other.Name != binding.Name {
+				rival = max(rival, other.Name)
+			}
+		}
+		return rival
+	})
+	before := binding.Status
+	binding.Status = workload.Status(binding, seen, now)
+	if equality.Semantic.DeepEqual(before, binding.Status) {
+		return nil
+	}
+	// The answer is decoded into the object, and the status shares memory with seen.
+	if err := r.writer.Status().Update(ctx, binding.DeepCopy()); err != nil {
+		return ignoreStale(err)
+	}
+	r.announce(ctx, binding, &before)
+	return nil
+}
+
+func (r *reconciler) describe(ctx context.Context, binding *v1alpha1.ToolBinding, pod *corev1.Pod) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(wire.Port))
+	tools, err := wire.Inspect(ctx, address, r.Keeper.RelayClient(binding.Namespace, binding.Name))
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		// The local port differs each time, and would make each retry a status write.
+		err = fmt.Errorf("%s: %w", address, failure.Err)
+	}
+	identities := make([]string, len(tools))
+	for i, tool := range tools {
+		identities[i] = tool.Name
+	}
+	return identities, err
+}
+
+// announce records an Event when the binding's readiness has a new reason.
+func (r *reconciler) announce(_ context.Context, binding *v1alpha1.ToolBinding, before *v1alpha1.ToolBindingStatus) {
+	ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady)
+	if was := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady); was != nil && was.Reason == ready.Reason {
+		return
+	}
+	severity := corev1.EventTypeWarning
+	if ready.Status == metav1.ConditionTrue || ready.Reason == v1alpha1.ReasonStarting || ready.Reason == v1alpha1.ReasonAwaitingApproval {
+		severity = corev1.EventTypeNormal
+	}
+	r.events.Eventf(binding, nil, severity, ready.Reason, "Reconcile", "%s", visible.Clip(ready.Message, maxEventBytes))
+}
+
+// ignoreStale drops the errors that mean the cache is behind, in which case its
+// next event brings the binding back, or that the namespace is going away.
+func ignoreStale(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	return err
+}

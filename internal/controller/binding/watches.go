@@ -1,0 +1,88 @@
+package binding
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// bindings lists from the cache, which fails only while the manager stops.
+func (r *reconciler) bindings(ctx context.Context, options ...client.ListOption) []reconcile.Request {
+	var list v1alpha1.ToolBindingList
+	if err := r.cached.List(ctx, &list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list ToolBindings")
+	}
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}
+
+func (r *reconciler) everyone(ctx context.Context, _ client.Object) []reconcile.Request {
+	return r.bindings(ctx)
+}
+
+// judgedIn returns the bindings that have requests in a namespace, or in any,
+// whether or not those bindings exist.
+func (r *reconciler) judgedIn(ctx context.Context, namespace string) []reconcile.Request {
+	var list v1alpha1.ApprovalRequestList
+	if err := r.cached.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list ApprovalRequests")
+	}
+	var requests []reconcile.Request
+	for i := range list.Items {
+		requests = append(requests, owner(ctx, &list.Items[i])...)
+	}
+	return requests
+}
+
+func (r *reconciler) underPolicy(ctx context.Context, _ client.Object) []reconcile.Request {
+	return r.judgedIn(ctx, "")
+}
+
+func (r *reconciler) inNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
+	if len(r.Namespaces) > 0 && !slices.Contains(r.Namespaces, namespace.GetName()) {
+		return nil
+	}
+	return r.judgedIn(ctx, namespace.GetName())
+}
+
+func (r *reconciler) ownerOrNeighbours(ctx context.Context, object client.Object) []reconcile.Request {
+	if requests := owner(ctx, object); len(requests) > 0 {
+		return requests
+	}
+	return r.bindings(ctx, client.InNamespace(object.GetNamespace()))
+}
+
+func (r *reconciler) usersOf(kind string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []reconcile.Request {
+		return r.bindings(ctx, client.InNamespace(object.GetNamespace()), client.MatchingFields{byReference: kind + "/" + object.GetName()})
+	}
+}
+
+func (r *reconciler) usersOfService(ctx context.Context, service client.Object) []reconcile.Request {
+	switch client.ObjectKeyFromObject(service) {
+	case r.operatorService(checkService), r.operatorService(egressService), apiServer:
+		return r.bindings(ctx)
+	}
+	return r.usersOf(kindService)(ctx, service)
+}
+
+// offering returns the bindings in a namespace that offer a tool of this name.
+func (r *reconciler) offering(ctx context.Context, namespace, tool string) []reconcile.Request {
+	return r.bindings(ctx, client.InNamespace(namespace), client.MatchingFields{byToolName: tool})
+}
+
+func (r *reconciler) rivals(ctx context.Context, binding client.Object) (requests []reconcile.Request) {
+	for _, tool := range toolNames(binding) {
+		requests = append(requests, r.offering(ctx, binding.GetNamespace(), tool)...)
+	}
+	return requests
+}

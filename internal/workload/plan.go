@@ -1,0 +1,191 @@
+package workload
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/listing"
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
+)
+
+// Annotations of a version's Deployment and pods.
+const (
+	// TemplateAnnotation is a digest of all that a pod was made from, its Secrets'
+	// content included, so that a rotated Secret starts a rollout.
+	TemplateAnnotation = v1alpha1.Group + "/template"
+
+	settingsAnnotation     = v1alpha1.Group + "/settings"
+	declarationsAnnotation = v1alpha1.Group + "/declarations"
+)
+
+// Installation is how the operator was installed.
+type Installation struct {
+	// Namespace holds the manager, the gateway and the egress proxy.
+	Namespace string
+	// RelayImage holds /relay.
+	RelayImage string
+	// ClusterDomain ends the full name of a Service.
+	ClusterDomain string
+	// SkipNetworkCheck runs tools although nothing shows that they are confined.
+	SkipNetworkCheck bool
+}
+
+// Plan is all that one version's objects are made from.
+type Plan struct {
+	Installation
+	Settings
+
+	Binding *v1alpha1.ToolBinding
+	Version *v1alpha1.GrantedVersion
+
+	// CertificateSecret holds the relay's certificate.
+	CertificateSecret string
+	// SecretsDigest changes when the content of a connection does.
+	SecretsDigest string
+	// CheckIP and EgressIP are the addresses of the operator's Services.
+	CheckIP, EgressIP string
+	// APIServerIP and APIServer are set when the manifest has a service account.
+	APIServerIP string
+	APIServer   *discoveryv1.EndpointSlice
+
+	routes []route
+}
+
+// Settings are the parts of a spec that need no approval. They follow the spec
+// only while it asks for the same version: those that come with an edit are
+// meant for the new code, and could break the code that still serves.
+type Settings struct {
+	v1alpha1.Placement `json:",inline"`
+	CallTimeout        time.Duration `json:"callTimeout"`
+	// Declarations travel in the pod's template, so that a pod that restarts is
+	// checked against the listing that it first matched.
+	Declarations string `json:"-"`
+}
+
+// SettingsOf returns the settings in a spec, with no declarations.
+func SettingsOf(spec *v1alpha1.ToolBindingSpec) Settings {
+	return Settings{Placement: spec.Placement, CallTimeout: spec.Timeout()}
+}
+
+// KeptSettings returns the settings that a Deployment was made from.
+func KeptSettings(deployment *appsv1.Deployment) (Settings, bool) {
+	if deployment == nil {
+		return Settings{}, false
+	}
+	settings := Settings{Declarations: deployment.Spec.Template.Annotations[declarationsAnnotation]}
+	err := json.Unmarshal([]byte(deployment.Annotations[settingsAnnotation]), &settings)
+	return settings, err == nil
+}
+
+// maxDeclarations keeps a pod's annotations under the API server's 256 KiB.
+const maxDeclarations = 240 << 10
+
+// Declarations reads the listing in a ConfigMap, and returns the part of it that
+// a process with these tools patterns must match.
+func Declarations(configMap *corev1.ConfigMap, key string, patterns []string) (string, error) {
+	bad := func(format string, args ...any) (string, error) {
+		return "", Stalled(wire.BadDeclarations, "ConfigMap %q %s", configMap.Name, fmt.Sprintf(format, args...))
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(configMap.Data)), maps.Keys(configMap.BinaryData))
+	slices.Sort(keys)
+	if key == "" && len(keys) != 1 {
+		return bad("has the keys %q; name the one with the listing in declarations.configMapRef.key", keys)
+	}
+	if key = cmp.Or(key, cmp.Or(keys...)); !slices.Contains(keys, key) {
+		return bad("has no key %q; it has %q", key, keys)
+	}
+	declared, err := listing.Declarations(append([]byte(configMap.Data[key]), configMap.BinaryData[key]...))
+	if err != nil {
+		return bad("has no listing under %q: %v", key, err)
+	}
+	declared = slices.DeleteFunc(declared, func(d listing.Declaration) bool { return !Offers(patterns, d.Identity) })
+	if len(declared) == 0 {
+		return bad("declares no tool that the binding offers, so nothing would be checked; mend the listing or spec.tools, or remove spec.declarations")
+	}
+	text := mustJSON(map[string][]listing.Declaration{"tools": declared})
+	if len(text) > maxDeclarations {
+		return bad("declares %d tools, whose names and fingerprints take more than %d KiB; share them out among bindings with spec.tools", len(declared), maxDeclarations>>10)
+	}
+	return string(text), nil
+}
+
+// Deployment runs the version's pods. Each version has its own, so that a
+// revocation can end one version's pods in the middle of a rollout.
+func (p *Plan) Deployment(replicas int32) *appsv1.Deployment {
+	template := p.podTemplate()
+	digest := sha256.Sum256(append(mustJSON(template), p.SecretsDigest...))
+	template.Annotations[TemplateAnnotation] = hex.EncodeToString(digest[:16])
+
+	meta := p.objectMeta()
+	meta.Annotations = map[string]string{settingsAnnotation: string(mustJSON(p.Settings))}
+	return &appsv1.Deployment{
+		ObjectMeta: meta,
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             &replicas,
+			RevisionHistoryLimit: new(int32(1)),
+			Selector:             p.selector(),
+			Template:             template,
+			Strategy: appsv1.DeploymentStrategy{
+				Type: appsv1.RollingUpdateDeploymentStrategyType,
+				RollingUpdate: &appsv1.RollingUpdateDeployment{
+					MaxUnavailable: new(intstr.FromInt32(0)),
+					MaxSurge:       new(intstr.FromString("100%")),
+				},
+			},
+		},
+	}
+}
+
+// objectMeta copies nothing from the binding: a GitOps tool would prune a child
+// that carried its tracking labels.
+func (p *Plan) objectMeta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: p.Binding.Namespace,
+		Name:      p.Binding.Name + "-" + p.Version.Version[:10],
+		Labels:    p.labels(),
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: v1alpha1.GroupVersion.String(),
+			Kind:       "ToolBinding",
+			Name:       p.Binding.Name,
+			UID:        p.Binding.UID,
+			Controller: new(true),
+		}},
+	}
+}
+
+// labels leaves out app.kubernetes.io/name and the like, or an author could name
+// a binding so that another program's Services and policies select its pods.
+func (p *Plan) labels() map[string]string {
+	labels := p.selector().MatchLabels
+	labels[v1alpha1.ManagedByLabel] = v1alpha1.ManagedBy
+	return labels
+}
+
+func (p *Plan) selector() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{
+		v1alpha1.BindingLabel: p.Binding.Name,
+		v1alpha1.VersionLabel: p.Version.Version,
+	}}
+}
+
+// mustJSON is for API types, which always encode.
+func mustJSON(value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
