@@ -22,7 +22,7 @@
 //	List        a slice
 //	Set         Set
 //	Dict        a map, or Dict
-//	Tuple       Tuple2, Tuple3, an array, or a struct that embeds Tuple
+//	Tuple       Tuple2 to Tuple4, an array, or a struct that embeds Tuple
 //	Record      a struct
 //	Enum        a struct that embeds Enum, or a string type that is Enumerated
 //	@tool type  a struct that embeds Handle

@@ -45,6 +45,14 @@ type Tuple3[A, B, C any] struct {
 	V2 C
 }
 
+// Tuple4 is a tuple of four values.
+type Tuple4[A, B, C, D any] struct {
+	V0 A
+	V1 B
+	V2 C
+	V3 D
+}
+
 // Enum, as a struct's first embedded field, makes its other fields variants, of
 // which exactly one is set. A variant is a pointer to its payload, or a bool if
 // it has none.
@@ -71,7 +79,8 @@ type Handle string
 // builtin lets reflection recognize every instance of a generic type above.
 type builtin interface{ builtin() kind }
 
-func (Set[T]) builtin() kind          { return kindSet }
-func (Dict[K, V]) builtin() kind      { return kindDict }
-func (Tuple2[A, B]) builtin() kind    { return kindTuple }
-func (Tuple3[A, B, C]) builtin() kind { return kindTuple }
+func (Set[T]) builtin() kind             { return kindSet }
+func (Dict[K, V]) builtin() kind         { return kindDict }
+func (Tuple2[A, B]) builtin() kind       { return kindTuple }
+func (Tuple3[A, B, C]) builtin() kind    { return kindTuple }
+func (Tuple4[A, B, C, D]) builtin() kind { return kindTuple }
