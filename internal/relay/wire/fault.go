@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/flint-operator/flint-operator/internal/visible"
 )
 
 // Why a relay cannot start, or refuses a connection.
@@ -32,15 +33,7 @@ type Fault struct {
 
 // Faultf returns a Fault whose message is short and safe to show, whatever a tool put in it.
 func Faultf(reason, format string, args ...any) *Fault {
-	message := strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) || r == '\n' {
-			return r
-		}
-		return ' '
-	}, fmt.Sprintf(format, args...))
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage-len("...")], "") + "..."
-	}
+	message := visible.Clip(visible.Block(fmt.Sprintf(format, args...)), maxMessage)
 	return &Fault{Reason: reason, Message: strings.TrimSpace(message)}
 }
 

@@ -1,0 +1,50 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: flint-egress
+  namespace: flint-system
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: egress
+---
+# The proxy reads no Secret and changes nothing but Events.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-egress
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: egress
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings, approvalrequests]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # To check who reads its metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flint-egress
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: egress
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-egress
+subjects:
+  - kind: ServiceAccount
+    name: flint-egress
+    namespace: flint-system
