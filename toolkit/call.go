@@ -50,7 +50,7 @@ func (s *session) start(c *call) (stillReader bool) {
 	}
 	defer s.release()
 	s.unflushed++
-	turn := s.relief.leave()
+	turn := s.relief.leave(c.method)
 	s.run(c)
 	if s.relief.resume(turn) {
 		return true

@@ -7,9 +7,10 @@ import (
 
 // Waking a thread takes longer than many calls do. So a tool whose last
 // quickStreak calls each ended within quickCall runs on the reader's goroutine.
+// The streak is long so that a tool with mixed speeds seldom holds up the reader.
 const (
 	quickCall   = 50 * time.Microsecond
-	quickStreak = 8
+	quickStreak = 128
 	reliefTick  = time.Millisecond
 )
 
@@ -26,17 +27,19 @@ func (m *method) took(d time.Duration) {
 type relief struct {
 	takeOver func()
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	running *method
 	// turn is odd while the reader is in a call; seen is its value at the last tick.
 	turn, seen uint64
 	ticking    bool
 }
 
 // leave notes that the reader is about to run a call.
-func (r *relief) leave() (turn uint64) {
+func (r *relief) leave(m *method) (turn uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.turn++
+	r.running = m
 	if !r.ticking {
 		r.ticking, r.seen = true, r.turn
 		time.AfterFunc(reliefTick, r.tick)
@@ -63,6 +66,7 @@ func (r *relief) tick() {
 		time.AfterFunc(reliefTick, r.tick)
 	} else if r.turn%2 == 1 {
 		r.turn++
+		r.running.took(reliefTick)
 		go r.takeOver()
 	}
 }

@@ -1,0 +1,81 @@
+package listing_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/flint-operator/flint-operator/internal/listing"
+)
+
+func TestDeclarationsNeedOnlyIdentityAndFingerprint(t *testing.T) {
+	got, err := listing.Declarations([]byte("\uFEFF{\r\n" + `"tools":[{"identity":"std.fs.read","fingerprint":"a"},
+		{"identity":"./tools.echo","fingerprint":"b","signature":"(Text) -> Text"}]}` + "\r\n"))
+	if diff := cmp.Diff([]listing.Declaration{{Identity: "./tools.echo", Fingerprint: "b"}}, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	if _, err := listing.Declarations([]byte(`{"tools":[{"identity":"./tools.echo"}]}`)); err == nil {
+		t.Error("a tool with no fingerprint was accepted")
+	}
+}
+
+func complete(text string) (*listing.Listing, error) {
+	l, err := listing.Parse([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	return l, l.Complete()
+}
+
+func returning(result string, types ...string) string {
+	return `{"tools":[{"identity":"./t.f","signature":{"result":` + result + `}}],"types":[` + strings.Join(types, ",") + `]}`
+}
+
+func record(identity, generics, field string) string {
+	return `{"identity":"` + identity + `","kind":"record","generics":[` + generics + `],"fields":[{"name":"x","type":` + field + `}]}`
+}
+
+func TestBadListingNamesTheDeclaration(t *testing.T) {
+	for _, tc := range [][2]string{
+		{"{\n\"tools\": [\n,]}", "line 3"},
+		{`[]`, "a listing is"},
+		{`{"tool":[]}`, `no "tools" member`},
+		{`{"tools":[{}]}`, `tool 1 needs an "identity"`},
+		{`{"tools":[{"identity":"./t.f"},{"identity":"./t.f"}]}`, `tool "./t.f" is listed twice`},
+		{`{"tools":[{"identity":"./t.f"}]}`, `tool "./t.f": it needs a "signature"`},
+		{`{"tools":[{"identity":"./t.f","signature":{"parameters":[{"name":"a"}],"result":"Int"}}]}`, `tool "./t.f": a field or parameter has no "type"`},
+		{returning(`7`), `tool "./t.f": `},
+		{returning(`"Float"`), `tool "./t.f": the type "Float" is not`},
+		{returning(`{"Dict":["Text"]}`), `tool "./t.f": "Dict" takes 2 type arguments, and has 1`},
+		{returning(`"./t.A"`, record("./t.A", `"T"`, `"T"`)), `tool "./t.f": "./t.A" takes 1`},
+		{returning(`"Int"`, `{"identity":"./t.A","kind":"struct"}`), `type "./t.A": its kind is "struct"`},
+		{returning(`"Int"`, `{"identity":"./t.A","kind":"enum","variants":[{"name":"V"},{"name":"V"}]}`), `type "./t.A": the variant "V" appears twice`},
+		{returning(`"Int"`, record("./t.A", `"Int"`, `"Int"`)), `type "./t.A": the type parameter "Int"`},
+		{returning(`"Int"`, record("./t.A", ``, `{"./t.B":[{"Tuple":["./t.A"]}]}`), record("./t.B", `"T"`, `"T"`)), `type "./t.A": it always contains itself`},
+		{returning(`"Int"`, record("./t.A", `"T"`, `{"List":[{"./t.A":[{"Tuple":["T","T"]}]}]}`)), `type "./t.A": "./t.A" expands without end`},
+	} {
+		if _, err := complete(tc[0]); err == nil || !strings.Contains(err.Error(), tc[1]) {
+			t.Errorf("%s: got %v, want %s", tc[0], err, tc[1])
+		}
+	}
+}
+
+func TestSchemasReferOnlyToRepeatedTypes(t *testing.T) {
+	const once = `{"type":"object","properties":{"x":{"type":"integer"}},"required":["x"]}`
+	for _, tc := range [][2]string{
+		{returning(`"./t.A"`, record("./t.A", ``, `"Int"`)), once},
+		{
+			returning(`"./t.A"`, record("./t.A", ``, `{"Option":["./t.A"]}`)),
+			`{"$ref":"#/$defs/A","type":"object","$defs":{"A":{"type":"object","properties":{"x":{"anyOf":[{"$ref":"#/$defs/A"},{"type":"null"}]}}}}}`,
+		},
+	} {
+		l, err := complete(tc[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(tc[1], string(l.Tools[0].Result)); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
