@@ -1,0 +1,107 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
+)
+
+func TestStatusSaysWhy(t *testing.T) {
+	container := func(status corev1.ContainerStatus) func(*Observed) {
+		return func(o *Observed) {
+			status.Name, status.Image = toolContainer, "example.com/x"
+			o.Fleet = fleet("a")
+			o.Fleet.Pods[0].Status.ContainerStatuses = []corev1.ContainerStatus{status}
+		}
+	}
+	exited := func(reason, message string) func(*Observed) {
+		return container(corev1.ContainerStatus{LastTerminationState: corev1.ContainerState{
+			Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: reason, Message: message},
+		}})
+	}
+	for _, c := range []struct {
+		edit func(*Observed)
+		// holds lists the true conditions; the others are Ready's.
+		holds, reason, message string
+	}{
+		{func(*Observed) {}, "Ready Approved Serving", "Running", "1 of 1"},
+		{func(o *Observed) { o.Grants = nil }, "Reconciling", "AwaitingApproval", "awaiting ApprovalRequest search-"},
+		{func(o *Observed) { o.Asked.Version = "b" }, "Serving Reconciling", "AwaitingApproval", "granted before stays"},
+		{func(o *Observed) {
+			o.Grants, o.Verdict = nil, approval.Verdict{Outcome: approval.Denied, Note: "too wide"}
+		}, "Stalled", "Denied", "too wide"},
+		{func(o *Observed) { o.Fleet = fleet("") }, "Approved Reconciling", "Starting", "0 of 1"},
+		{func(o *Observed) { o.Template = "rotated" }, "Approved Serving Reconciling", "Starting", "0 of 1"},
+		{func(o *Observed) { o.Grants, o.Fleet = grants("ab"), fleet("AB") }, "Approved Serving Reconciling", "Starting", "earlier ones"},
+		{func(o *Observed) { o.Catalog.Count, o.Grants[0].Tools = 0, []string{"typo"} }, "Approved Serving Stalled", "NoTools", "typo"},
+		{func(o *Observed) { o.Clashes = []string{"a and b"} }, "Ready Approved Serving NameClash", "Running", ""},
+		{func(o *Observed) {
+			o.Fleet = Fleet{Deployments: fleet("a").Deployments}
+			o.Fleet.Deployments[0].Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: "True", Message: "exceeded quota"}}
+		}, "Approved Reconciling", "PodsRefused", "exceeded quota"},
+		{container(corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}),
+			"Approved Reconciling", "ImagePullFailed", "example.com/x cannot be pulled"},
+		{exited("Error", wire.Faultf(wire.StaleDeclarations, "./tools.echo is stale").Error()), "Approved Stalled", "StaleDeclarations", "./tools.echo"},
+		{exited("OOMKilled", ""), "Approved Stalled", "Crashed", "limits.memory"},
+		{exited("Error", "Not A Reason: \x1b[2J"+strings.Repeat("x", 1<<16)), "Approved Stalled", "Crashed", "<U+001B>[2J"},
+	} {
+		binding := search()
+		seen := &Observed{Asked: new(Asked(binding)), Grants: grants("a"), Fleet: fleet("A"), Template: "current", Catalog: Catalog{Count: 1}}
+		seen.Asked.Version = "a"
+		c.edit(seen)
+		binding.Status = Status(binding, seen, time.Now())
+		var holds []string
+		for _, condition := range binding.Status.Conditions {
+			if condition.Status == metav1.ConditionTrue {
+				holds = append(holds, condition.Type)
+			}
+		}
+		ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady)
+		if strings.Join(holds, " ") != c.holds || ready.Reason != c.reason || !strings.Contains(ready.Message, c.message) || len(ready.Message) > maxMessageBytes {
+			t.Errorf("got %v, %s, %.200q; want %s, %s, %q", holds, ready.Reason, ready.Message, c.holds, c.reason, c.message)
+		}
+		if diff := cmp.Diff(binding.Status, Status(binding, seen, time.Now().Add(time.Hour))); diff != "" {
+			t.Errorf("%s: time alone changed the status: %s", c.reason, diff)
+		}
+	}
+}
+
+func TestCatalogAsksOnceAndStaysSmall(t *testing.T) {
+	binding, pods, asked := search(), fleet("A"), 0
+	describe := func(*corev1.Pod) (identities []string, err error) {
+		if asked++; asked > 1 {
+			return nil, errors.New("connection refused")
+		}
+		for i := range 5000 {
+			identities = append(identities, fmt.Sprintf("./%s.t%d", strings.Repeat("m", 1000), i))
+		}
+		return identities, nil
+	}
+	first := CatalogOf(binding, grants("a"), pods, describe)
+	if first.Count != 5000 || len(mustJSON(first.Tools)) > 400<<10 {
+		t.Fatalf("%d tools take %d bytes", first.Count, len(mustJSON(first.Tools)))
+	}
+	binding.Status = v1alpha1.ToolBindingStatus{Tools: first.Tools, ToolCount: first.Count, ToolsSource: first.Source}
+	if again := CatalogOf(binding, grants("a"), pods, describe); asked != 1 || again.Count != 5000 {
+		t.Errorf("asked %d times, and has %d tools", asked, again.Count)
+	}
+	pods.Pods[0].Status.ContainerStatuses = []corev1.ContainerStatus{{ImageID: "the tag moved"}}
+	if failed := CatalogOf(binding, grants("a"), pods, describe); failed.Problem == nil || failed.Count != 5000 {
+		t.Errorf("a pod that does not answer gave %v and %d tools", failed.Problem, failed.Count)
+	}
+	if revoked := CatalogOf(binding, nil, pods, describe); revoked.Count != 0 {
+		t.Errorf("%d tools with no grant", revoked.Count)
+	}
+}
