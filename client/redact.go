@@ -24,16 +24,27 @@ func (s secrets) redact(text string) string {
 	return text
 }
 
-func redact(text, token string) string {
-	quoted := strconv.Quote(token)
-	quoted = quoted[1 : len(quoted)-1]
-	for _, spelling := range []string{
-		token, quoted, strings.ReplaceAll(quoted, "/", `\/`),
-		url.QueryEscape(token), url.PathEscape(token), html.EscapeString(token),
-	} {
-		text = strings.ReplaceAll(text, spelling, "[redacted]")
+// redact removes secret in its usual escapings. It then removes every long piece
+// of it, for a server that cut it short or escaped it in some other way.
+func redact(text, secret string) string {
+	const mark, piece = "[redacted]", 8
+	quoted := quote(secret)
+	for _, spelling := range []string{secret, string(quoted[1 : len(quoted)-1]), url.QueryEscape(secret), html.EscapeString(secret)} {
+		text = strings.ReplaceAll(text, spelling, mark)
 	}
-	return text
+	var clean strings.Builder
+	hiddenTo := -1
+	for i := range len(text) {
+		if i+piece <= len(text) && strings.Contains(secret, text[i:i+piece]) {
+			if i > hiddenTo {
+				clean.WriteString(mark)
+			}
+			hiddenTo = i + piece
+		} else if i >= hiddenTo {
+			clean.WriteByte(text[i])
+		}
+	}
+	return clean.String()
 }
 
 func (s secrets) redactValue(value any) any {
@@ -70,7 +81,7 @@ func (s secrets) redactError(err error) error {
 // excerpt quotes the start of a server's text on one line. It redacts before it
 // cuts, or the cut could leave the first part of a token.
 func (s secrets) excerpt(text []byte) string {
-	clean := strings.Join(strings.Fields(s.redact(string(text[:min(len(text), 1<<20)]))), " ")
+	clean := strings.Join(strings.Fields(s.redact(string(text[:min(len(text), 16<<10)]))), " ")
 	if len(clean) > maxExcerptBytes {
 		clean = strings.ToValidUTF8(clean[:maxExcerptBytes], "") + "…"
 	}
