@@ -150,7 +150,7 @@ func (p *Plan) Deployment(replicas int32) *appsv1.Deployment {
 }
 
 // objectMeta copies nothing from the binding: a GitOps tool would prune a child
-// that carried its tracking labels.
+// that carried its tracking labels. The egress proxy knows a version's pods by this name.
 func (p *Plan) objectMeta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: p.Binding.Namespace,

@@ -56,12 +56,14 @@ func (p *Plan) podTemplate() corev1.PodTemplateSpec {
 			FSGroup:             &user,
 			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			// The relay listens on port 53, to tell the author which names the tool looks up in vain.
+			Sysctls: []corev1.Sysctl{{Name: "net.ipv4.ip_unprivileged_port_start", Value: "0"}},
 		},
 		ServiceAccountName:           manifest.ServiceAccount,
 		AutomountServiceAccountToken: new(manifest.ServiceAccount != ""),
 		EnableServiceLinks:           new(false),
 
-		// Nothing listens on loopback, so a name that is not an alias fails at once.
+		// A name that is not an alias fails at once, and never leaves the pod.
 		DNSPolicy:   corev1.DNSNone,
 		DNSConfig:   &corev1.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
 		HostAliases: p.hostAliases(),

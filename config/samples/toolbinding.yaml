@@ -1,0 +1,8 @@
+# A Flow tool process that asks for nothing, and so starts with no approval.
+apiVersion: flint-operator.dev/v1alpha1
+kind: ToolBinding
+metadata:
+  name: text
+spec:
+  image: example.com/text:1.0
+  command: [/text]

@@ -1,0 +1,134 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	flintd "github.com/flint-operator/flint-operator/client"
+	"github.com/flint-operator/flint-operator/test/e2e/harness"
+)
+
+const sandboxPackage = "./test/e2e/testdata/sandbox"
+
+// toolTeam is a namespace that enforces the restricted level, in which alice may
+// only write bindings, bob may only vote on them, and an agent may only call them.
+type toolTeam struct {
+	*testing.T
+	namespace string
+	agent     *flintd.Client
+}
+
+func newToolTeam(t *testing.T) *toolTeam {
+	t.Parallel()
+	team := &toolTeam{T: t, namespace: harness.Namespace(t)}
+	group := []string{v1alpha1.Group}
+	harness.Bind(t, team.namespace, "alice", "flint-tool-author")
+	harness.Allow(t, team.namespace, "bob",
+		rbacv1.PolicyRule{APIGroups: group, Resources: []string{"toolbindings"}, Verbs: []string{v1alpha1.VerbApprove}},
+		rbacv1.PolicyRule{APIGroups: group, Resources: []string{"approvalrequests"}, Verbs: []string{"get", "patch"}})
+	harness.Allow(t, team.namespace, harness.ServiceAccount(team.namespace, "agent"),
+		rbacv1.PolicyRule{APIGroups: group, Resources: []string{"toolbindings"}, Verbs: []string{v1alpha1.VerbCall}})
+	return team
+}
+
+// apply has alice apply a binding, and returns once its status describes that.
+func (t *toolTeam) apply(name, spec string, args ...any) *v1alpha1.ToolBinding {
+	t.Helper()
+	harness.Apply(t, t.namespace, fmt.Sprintf("{apiVersion: %s, kind: ToolBinding, metadata: {name: %s}, spec: {%s}}",
+		v1alpha1.GroupVersion, name, fmt.Sprintf(spec, args...)), "--as=alice")
+	return t.await(name, "", "")
+}
+
+// await waits until a binding's Ready condition has this reason, and this in its message.
+func (t *toolTeam) await(name, reason, message string) *v1alpha1.ToolBinding {
+	t.Helper()
+	var binding *v1alpha1.ToolBinding
+	harness.Eventually(t, fmt.Sprintf("%s to say %s %q", name, reason, message), func() error {
+		binding = &v1alpha1.ToolBinding{}
+		if err := harness.Client().Get(t.Context(), client.ObjectKey{Namespace: t.namespace, Name: name}, binding); err != nil {
+			return err
+		}
+		ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady)
+		if ready == nil || ready.ObservedGeneration != binding.Generation || reason != "" && ready.Reason != reason || !strings.Contains(ready.Message, message) {
+			return fmt.Errorf("it says %v", ready)
+		}
+		return nil
+	})
+	return binding
+}
+
+func (t *toolTeam) ready(name string) *v1alpha1.ToolBinding {
+	t.Helper()
+	return t.await(name, v1alpha1.ReasonRunning, "")
+}
+
+func (t *toolTeam) decide(binding *v1alpha1.ToolBinding, decision v1alpha1.Decision) {
+	t.Helper()
+	harness.Eventually(t, "bob's vote", func() error {
+		_, err := harness.TryKubectl(t, "patch", "approvalrequest", binding.Status.Request, "--namespace", t.namespace, "--as=bob",
+			"--type=merge", "--patch", fmt.Sprintf(`{"spec":{"decision":%q}}`, decision))
+		return err
+	})
+}
+
+func (t *toolTeam) pods(name string) []corev1.Pod {
+	t.Helper()
+	var pods corev1.PodList
+	harness.Must(t, harness.Client().List(t.Context(), &pods, client.InNamespace(t.namespace), client.MatchingLabels{v1alpha1.BindingLabel: name}))
+	return pods.Items
+}
+
+func (t *toolTeam) awaitPods(name string, want int) []corev1.Pod {
+	t.Helper()
+	var pods []corev1.Pod
+	harness.Eventually(t, fmt.Sprintf("%s to have %d pods", name, want), func() error {
+		if pods = t.pods(name); len(pods) != want {
+			return fmt.Errorf("it has %d", len(pods))
+		}
+		return nil
+	})
+	return pods
+}
+
+// try calls a tool through the gateway. A result that is a string is unquoted.
+func (t *toolTeam) try(tool, args string) (string, error) {
+	t.Helper()
+	if t.agent == nil {
+		var ca corev1.ConfigMap
+		harness.Must(t, harness.Client().Get(t.Context(), client.ObjectKey{Namespace: harness.System, Name: "flint-ca"}, &ca))
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(ca.Data["ca.crt"]))
+		agent, err := flintd.New("https://"+harness.ServiceAddress(t, harness.System, "flint-gateway", 443)+"/"+t.namespace,
+			harness.Token(t, t.namespace, "agent", "flint-gateway"),
+			flintd.WithTLSConfig(&tls.Config{RootCAs: roots, ServerName: "flint-gateway." + harness.System + ".svc"}))
+		harness.Must(t, err)
+		t.agent = agent
+	}
+	answer, err := t.agent.Call(t.Context(), tool, json.RawMessage(args), flintd.Meta{})
+	text := string(answer.Result)
+	_ = json.Unmarshal(answer.Result, &text)
+	return text, err
+}
+
+// expect makes one call, with no second try, whose result must contain want.
+func (t *toolTeam) expect(tool, args, want string) {
+	t.Helper()
+	if got, err := t.try(tool, args); err != nil || !strings.Contains(got, want) {
+		t.Errorf("%s(%s) = %q, %v; want %q", tool, args, got, err, want)
+	}
+}
+
+// named is the arguments of a tool of the sandbox program.
+func named(name string) string { return fmt.Sprintf(`{"name":%q}`, name) }
