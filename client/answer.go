@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 )
 
 // answer is what came back for one request, with what an error must say about it.
@@ -18,6 +20,24 @@ type answer struct {
 	status  int
 	header  http.Header
 	body    []byte
+	// sent is set once the request can have reached the daemon, and bodyWritten
+	// once net/http has done with its body, which can be after the answer.
+	sent, bodyWritten atomic.Bool
+}
+
+func (a *answer) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		GetConn: func(string) {
+			// net/http asks for a second connection for a write only if it wrote
+			// nothing to the first. A GET it may repeat after the daemon has read it.
+			if a.method != http.MethodGet {
+				a.sent.Store(false)
+			}
+			a.bodyWritten.Store(false)
+		},
+		GotConn:      func(httptrace.GotConnInfo) { a.sent.Store(true) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { a.bodyWritten.Store(true) },
+	}
 }
 
 // open returns the value under key, or the daemon's refusal. If skip is not nil
@@ -121,7 +141,8 @@ func (a *answer) fault(code Code, format string, args ...any) *Error {
 }
 
 // lost reports a request that got no whole answer.
-func (a *answer) lost(ctx context.Context, err error, sent bool, requestBytes int) *Error {
+func (a *answer) lost(ctx context.Context, err error, requestBytes int) *Error {
+	sent := a.sent.Load()
 	err = a.secrets.redactError(err)
 	if done := ctx.Err(); done != nil && !errors.Is(err, done) {
 		err = fmt.Errorf("%w: %w", done, err)

@@ -1,11 +1,11 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"sync"
 )
 
 // Meta says on whose behalf a call is made. Every field is optional, and none is an identity.
@@ -50,14 +50,22 @@ func (c *Client) Call(ctx context.Context, name string, args any, meta Meta) (Ca
 	return result, err
 }
 
+// callBuffers spares the garbage collector a copy of each call's arguments.
+var callBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (c *Client) call(ctx context.Context, name string, args any, meta Meta) (CallResult, *answer, error) {
-	body, err := callBody(name, args, meta)
+	buffer := callBuffers.Get().(*[]byte)
+	body, err := appendCall((*buffer)[:0], name, args, meta)
 	if err != nil {
 		return CallResult{}, nil, Errorf(CodeInvalidArguments, "the arguments of %q are not valid JSON: %v", name, err)
 	}
 	a, err := c.send(ctx, route{method: http.MethodPost, path: []string{"call"}, body: body, runsCode: true}, nil)
 	if err != nil {
 		return CallResult{}, nil, err
+	}
+	if a.bodyWritten.Load() {
+		*buffer = body
+		callBuffers.Put(buffer)
 	}
 	var result CallResult
 	_, err = a.open("call", func(i int) int {
@@ -85,24 +93,24 @@ func (c *Client) call(ctx context.Context, name string, args any, meta Meta) (Ca
 	return result, a, nil
 }
 
-// callBody writes a CallRequest without passing raw arguments through encoding/json.
-func callBody(name string, args any, meta Meta) ([]byte, error) {
+// appendCall writes a CallRequest without passing raw arguments through encoding/json.
+func appendCall(out []byte, name string, args any, meta Meta) ([]byte, error) {
 	raw, err := rawJSON(args)
 	if err != nil {
 		return nil, err
 	}
-	head := appendString(append(make([]byte, 0, 96), `{"name":`...), name)
+	out = appendString(append(out, `{"name":`...), name)
 	if meta != (Meta{}) {
 		encoded, err := json.Marshal(meta)
 		if err != nil {
 			return nil, err
 		}
-		head = append(append(head, `,"meta":`...), encoded...)
+		out = append(append(out, `,"meta":`...), encoded...)
 	}
-	if isNull(raw) {
-		return append(head, '}'), nil
+	if !isNull(raw) {
+		out = append(append(out, `,"args":`...), raw...)
 	}
-	return bytes.Join([][]byte{head, []byte(`,"args":`), raw, []byte("}")}, nil), nil
+	return append(out, '}'), nil
 }
 
 func rawJSON(args any) (raw []byte, err error) {

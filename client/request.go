@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
 )
 
 // flintdMaxRequestBytes is only used to explain a failure, since other servers
@@ -81,16 +80,9 @@ func (c *Client) send(ctx context.Context, r route, buffer []byte) (*answer, err
 	}
 
 	a := &answer{method: r.method, url: target, secrets: secrets{token, r.secret}}
-	var sent atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }}
-	if r.method != http.MethodGet {
-		// net/http asks for a second connection for a write only if it wrote
-		// nothing to the first. A GET it may repeat after the daemon has read it.
-		trace.GetConn = func(string) { sent.Store(false) }
-	}
-	resp, err := c.transport.RoundTrip(newRequest(httptrace.WithClientTrace(ctx, trace), r, target, token))
+	resp, err := c.transport.RoundTrip(newRequest(httptrace.WithClientTrace(ctx, a.trace()), r, target, token))
 	if err != nil {
-		return nil, a.lost(ctx, err, sent.Load(), len(r.body))
+		return nil, a.lost(ctx, err, len(r.body))
 	}
 	defer resp.Body.Close()
 	a.status, a.header = resp.StatusCode, resp.Header
@@ -99,7 +91,7 @@ func (c *Client) send(ctx context.Context, r route, buffer []byte) (*answer, err
 		return nil, a.fault(CodeTransportFailed, "more than the limit of %d bytes; ask for less or raise the limit", c.maxBytes)
 	}
 	if err != nil {
-		return nil, a.lost(ctx, fmt.Errorf("the answer was cut off after %d bytes: %w", len(a.body), err), true, 0)
+		return nil, a.lost(ctx, fmt.Errorf("the answer was cut off after %d bytes: %w", len(a.body), err), 0)
 	}
 	return a, nil
 }

@@ -1,8 +1,6 @@
 package client
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -39,13 +37,12 @@ func (e *MalformedRowsError) Error() string {
 // decodeRows reads the list in one pass. It is polled every second and can run
 // to megabytes, where encoding/json is several times slower.
 func decodeRows(a *answer) (rows []Approval, malformed []MalformedRow, err error) {
-	const shortestRow = 250
+	const typicalRowBytes = 400
 	list, err := a.open("approvals", func(i int) int {
 		if at(a.body, i) != '[' {
 			return skipValue(a.body, i, 1)
 		}
-		estimate := min(bytes.Count(a.body, []byte(`"bodyDigest"`)), len(a.body)/shortestRow)
-		rows, malformed = make([]Approval, 0, estimate), nil
+		rows, malformed = make([]Approval, 0, len(a.body)/typicalRowBytes), nil
 		return walkArray(a.body, i, 1, func(i int) int {
 			row, end, why := decodeRow(a.body, i)
 			if why == nil {
@@ -79,7 +76,7 @@ func decodeRow(b []byte, i int) (row Approval, end int, why error) {
 		key, value := unquote(quoted), b[i:end]
 		switch field := row.textField(key); {
 		case string(key) == "manifest":
-			hasManifest = value[0] == '{' && json.Unmarshal(value, &row.Manifest) == nil
+			row.Manifest, hasManifest = decodeManifest(value)
 		case field == nil || isNull(value):
 		case value[0] == '"':
 			*field = string(unquote(value))
@@ -95,6 +92,41 @@ func decodeRow(b []byte, i int) (row Approval, end int, why error) {
 		why = errors.New(`its "manifest" is missing or of the wrong shape`)
 	}
 	return row, end, why
+}
+
+// decodeManifest takes a valid JSON value.
+func decodeManifest(value []byte) (m Manifest, ok bool) {
+	ok = true
+	end := walkObject(value, 0, 0, func(key []byte, i int) int {
+		end := skipValue(value, i, 1)
+		member, fits := value[i:end], true
+		switch string(unquote(key)) {
+		case "fs":
+			m.FS, fits = textOf(member), isString(member)
+		case "hosts":
+			m.Hosts, fits = decodeStrings(member)
+		case "connections":
+			m.Connections, fits = decodeStrings(member)
+		case "exec":
+			m.Exec = string(member) == "true"
+			fits = m.Exec || string(member) == "false"
+		}
+		ok = ok && (fits || isNull(member))
+		return end
+	})
+	return m, ok && end != bad
+}
+
+func decodeStrings(list []byte) (texts []string, ok bool) {
+	end := walkArray(list, 0, 0, func(i int) int {
+		if list[i] != '"' {
+			return bad
+		}
+		end := skipString(list, i)
+		texts = append(texts, textOf(list[i:end]))
+		return end
+	})
+	return texts, end != bad
 }
 
 func (a *Approval) textField(key []byte) *string {

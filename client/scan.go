@@ -170,44 +170,39 @@ func special(word uint64) uint64 {
 }
 
 func skipString(b []byte, i int) int {
-	for i++; i < len(b); {
-		if i+8 <= len(b) {
-			mask := special(binary.LittleEndian.Uint64(b[i:]))
-			if mask == 0 {
-				i += 8
-				continue
+	for i++; ; {
+		for i+8 <= len(b) {
+			if mask := special(binary.LittleEndian.Uint64(b[i : i+8])); mask != 0 {
+				i += bits.TrailingZeros64(mask) >> 3
+				break
 			}
-			i += bits.TrailingZeros64(mask) / 8
+			i += 8
 		}
-		switch c := b[i]; {
+		switch c := at(b, i); {
 		case c == '"':
 			return i + 1
-		case c == '\\':
-			if i = skipEscape(b, i); i == bad {
-				return bad
-			}
 		case c < ' ':
 			return bad
-		default:
+		case c != '\\':
 			i++
+		case shortEscape[at(b, i+1)]:
+			i += 2
+		case at(b, i+1) == 'u' && hexDigit[at(b, i+2)] && hexDigit[at(b, i+3)] && hexDigit[at(b, i+4)] && hexDigit[at(b, i+5)]:
+			i += 6
+		default:
+			return bad
 		}
 	}
-	return bad
 }
 
-func skipEscape(b []byte, i int) int {
-	switch at(b, i+1) {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		return i + 2
-	case 'u':
-		for j := i + 2; j < i+6; j++ {
-			if c := at(b, j); c-'0' > 9 && (c|0x20)-'a' > 5 {
-				return bad
-			}
-		}
-		return i + 6
+// Tables, because a processor cannot predict which escape comes next.
+var shortEscape, hexDigit = byteSet(`"\/bfnrt`), byteSet("0123456789abcdefABCDEF")
+
+func byteSet(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
 	}
-	return bad
+	return set
 }
 
 // unquote returns the text of a valid JSON string. It may point into quoted.
