@@ -52,19 +52,18 @@ func (d *decoder) decode(data []byte, s *shape, v reflect.Value) error {
 	err := d.value(s, v)
 	// Each reader stops just after the value at fault.
 	if err != nil && d.StackPointer() != "" {
-		return fmt.Errorf("at %.200q: %w", d.StackPointer(), err)
+		err = fmt.Errorf("at %.200q: %w", d.StackPointer(), err)
 	}
+	// An idle decoder must not keep a large message alive.
+	d.src = bytes.Buffer{}
+	d.Reset(&d.src)
 	return err
 }
 
 func (d *decoder) value(s *shape, v reflect.Value) error {
 	switch s.kind {
 	case kindText, kindHandle, kindBytes, kindInstant, kindDuration:
-		raw, err := d.scalar('"', s)
-		if err != nil {
-			return err
-		}
-		return setText(s, v, envelope.Unquote(raw))
+		return d.text(s, v)
 	case kindInt, kindDecimal:
 		return d.number(s, v)
 	case kindBool:
@@ -138,6 +137,23 @@ func (s *shape) expected() string {
 		return "one of " + strings.Join(forms, ", ")
 	}
 	return string(s.kind)
+}
+
+func (d *decoder) text(s *shape, v reflect.Value) error {
+	raw, err := d.scalar('"', s)
+	if err != nil {
+		return err
+	}
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return setText(s, v, envelope.Unquote(raw))
+	}
+	// setText copies, so a pooled buffer halves the garbage of a long text.
+	scratch := envelope.NewLine()
+	defer scratch.Release()
+	if scratch.B, err = jsontext.AppendUnquote(scratch.B, raw); err != nil {
+		return err
+	}
+	return setText(s, v, scratch.B)
 }
 
 func setText(s *shape, v reflect.Value, text []byte) (err error) {

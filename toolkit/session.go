@@ -124,6 +124,7 @@ func (s *session) flush() {
 // handle answers a message, or returns the call that it asks for.
 func (s *session) handle(line []byte, fault error) *call {
 	m, err := s.parser.Parse(line)
+	defer s.parser.Forget()
 	fault = cmp.Or(fault, err)
 	if fault == nil && !m.RPC {
 		fault = errors.New(`it has no "jsonrpc":"2.0"`)

@@ -165,7 +165,8 @@ func kindOf(t reflect.Type) (kind, error) {
 }
 
 func (b shapeBuilder) dict(s *shape) (err error) {
-	key, elem := s.typ, s.typ.Elem()
+	var key reflect.Type
+	elem := s.typ.Elem()
 	if s.typ.Kind() == reflect.Map {
 		key = s.typ.Key()
 	} else {

@@ -29,7 +29,7 @@ type Entry[K, V any] struct {
 	Value V
 }
 
-// Tuple, as a struct's first embedded field, makes its other fields a tuple.
+// Tuple makes a tuple of a struct that embeds it as its first field.
 type Tuple struct{}
 
 // Tuple2 is a tuple of two values.
@@ -53,9 +53,9 @@ type Tuple4[A, B, C, D any] struct {
 	V3 D
 }
 
-// Enum, as a struct's first embedded field, makes its other fields variants, of
-// which exactly one is set. A variant is a pointer to its payload, or a bool if
-// it has none.
+// Enum makes an enum of a struct that embeds it as its first field. The other
+// fields are the variants, and exactly one is set. A variant is a pointer to its
+// payload, or a bool if it has none.
 //
 //	type Shape struct {
 //		toolkit.Enum

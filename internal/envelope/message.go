@@ -95,6 +95,13 @@ func (p *Parser) Parse(line []byte) (*Message, error) {
 	return &p.msg, err
 }
 
+// Forget lets go of the last line, so that an idle Parser does not keep a large
+// buffer alive. It ends the last Message's life.
+func (p *Parser) Forget() {
+	p.src, p.msg = bytes.Buffer{}, Message{}
+	p.dec.Reset(&p.src)
+}
+
 func (p *Parser) parse(line []byte, opts ...jsontext.Options) error {
 	// A Decoder reads a bytes.Buffer in place.
 	p.src, p.msg = *bytes.NewBuffer(line), Message{}

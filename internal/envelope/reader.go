@@ -106,7 +106,7 @@ func (r *Reader) fill() {
 	unread := r.buf[r.start:r.end]
 	switch {
 	case len(unread) == len(r.buf):
-		r.buf = make([]byte, min(4*len(r.buf), r.limit+minBuffer))
+		r.buf = make([]byte, min(2*len(r.buf), r.limit+minBuffer))
 		copy(r.buf, unread)
 	case len(unread) == 0 && len(r.buf) > maxIdleBuffer:
 		r.buf = make([]byte, minBuffer)

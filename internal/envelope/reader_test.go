@@ -76,7 +76,7 @@ func TestBrokenStreamDropsItsHalfLine(t *testing.T) {
 func TestMemoryFollowsTheLineUpToTheLimit(t *testing.T) {
 	const size = 16 << 20
 	stream := append(bytes.Repeat([]byte("x"), size), '\n')
-	for limit, budget := range map[int]uint64{size: 3 * size, 1 << 20: 3 << 20} {
+	for limit, budget := range map[int]uint64{size: 4 * size, 1 << 20: 4 << 20} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		line, err := NewReader(chunked{bytes.NewReader(stream), 4096}, limit).Next()

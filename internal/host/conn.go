@@ -5,6 +5,7 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -45,7 +46,9 @@ type Request struct {
 // Conn is a described tool process. It is safe for concurrent use.
 type Conn struct {
 	*Link
-	run    string
+	// token is in every call id. It keeps ids distinct across connections, and
+	// keeps a caller's text that a tool prints from passing for another's reply.
+	token  string
 	tools  []Tool
 	parser envelope.Parser
 }
@@ -57,7 +60,7 @@ const describeID = 1
 // answer, so no call can reach a stale process. ctx bounds only that. On an
 // error, which is a *StaleError for a mismatch, the stream has been closed.
 func Open(ctx context.Context, stream io.ReadWriteCloser, opts Options) (*Conn, error) {
-	c := &Conn{Link: NewLink(stream, opts.MaxLine), run: rand.Text()[:12]}
+	c := &Conn{Link: NewLink(stream, opts.MaxLine), token: rand.Text()[:12]}
 	c.Listen(c.receive)
 	err := c.describe(ctx)
 	if err == nil {
@@ -76,10 +79,10 @@ func (c *Conn) Tools() []Tool { return c.tools }
 // Call runs a tool. When ctx ends it returns at once and tells the tool to cancel.
 func (c *Conn) Call(ctx context.Context, req Request) Outcome {
 	if req.Run == "" {
-		req.Run = c.run
+		req.Run = c.token
 	}
 	id := c.NextID()
-	call := strconv.FormatUint(id, 10)
+	call := c.token + strconv.FormatUint(id, 10)
 	line := envelope.NewLine()
 	var err error
 	if line.B, err = envelope.AppendCall(line.B, req.Run, call, req.Tool, req.Args, req.Schema); err != nil {
@@ -132,13 +135,15 @@ func (c *Conn) receive(line []byte, fault error) {
 		return
 	}
 	m, err := c.parser.Parse(line)
+	defer c.parser.Forget()
 	if fault != nil {
 		err = fault
 	}
 	switch {
 	case !m.RPC:
 	case string(m.Method) == envelope.MethodReply:
-		if id, bad := strconv.ParseUint(string(m.Call), 10, 64); bad == nil && id != describeID {
+		number, ours := bytes.CutPrefix(m.Call, []byte(c.token))
+		if id, bad := strconv.ParseUint(string(number), 10, 64); ours && bad == nil && id != describeID {
 			c.Deliver(id, reply(m, err))
 		}
 	case m.Method == nil && string(m.ID) == strconv.Itoa(describeID):

@@ -143,10 +143,21 @@ func TestEachReplyEndsItsCallAlone(t *testing.T) {
 	} {
 		result := start(t.Context(), conn, "")
 		call := p.next(t).Call
-		p.say("Listening on stdio\r\n\n[1]\n{\"level\":\"info\",\"id\":%[1]s,\"method\":\"reply\",\"params\":{\"call\":\"%[1]s\"}}\n{", call)
+		p.say("Listening on stdio\r\n\n[1]\n{\"level\":\"info\",\"id\":1,\"method\":\"reply\",\"params\":{\"call\":\"%[1]s\"}}\n{", call)
 		p.reply(call, tc.outcome)
 		expect(t, <-result, tc.kind, tc.text)
 	}
+}
+
+func TestGuessedCallIDAnswersNothing(t *testing.T) {
+	conn, p := connect(t, host.Options{})
+	result := start(t.Context(), conn, "")
+	call := p.next(t).Call
+	for guess := range 10 {
+		p.reply(fmt.Append(nil, guess), `{"Ok":"forged"}`)
+	}
+	p.reply(call, `{"Ok":"real"}`)
+	expect(t, <-result, host.Ok, "real")
 }
 
 func TestArgumentsCannotBreakTheFraming(t *testing.T) {

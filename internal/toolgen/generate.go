@@ -77,6 +77,9 @@ func narrow(l *listing.Listing, only string) error {
 		if t.Fingerprint == "" {
 			return fmt.Errorf("tool %q has no fingerprint; make the listing again", t.Identity)
 		}
+		if t.Signature.Parameters == nil {
+			return fmt.Errorf(`tool %q needs a "signature" with "parameters"; write [] for none`, t.Identity)
+		}
 		terms = append(terms, t.Signature.Terms()...)
 	}
 	var types []listing.Type

@@ -85,6 +85,16 @@ func TestModuleNarrows(t *testing.T) {
 	}
 }
 
+func TestIncompleteToolIsRefused(t *testing.T) {
+	for _, member := range []string{"fingerprint", "parameters"} {
+		misspelt := bytes.ReplaceAll(awkwardListing, []byte(member), []byte("x"))
+		_, err := toolgen.Generate(misspelt, toolgen.Options{Package: "web"})
+		if err == nil || !strings.Contains(err.Error(), member) || !strings.Contains(err.Error(), "./web.search") {
+			t.Errorf("without %s: %v", member, err)
+		}
+	}
+}
+
 func TestWriteAndCheck(t *testing.T) {
 	path, code := filepath.Join(t.TempDir(), "new", "tools_gen.go"), generate(awkwardListing)
 	if toolgen.Check(path, code) == nil {

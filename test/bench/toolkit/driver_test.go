@@ -61,9 +61,9 @@ func start(t *testing.T, name string, d dialect, path string) *process {
 	})
 	p := &process{dialect: d, name: name, stdin: stdin, replies: envelope.NewReader(stdout, 0)}
 	if d.handshake != "" {
-		stdin.WriteString(d.handshake)
+		_, _ = stdin.WriteString(d.handshake)
 		p.next(t)
-		stdin.WriteString(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")
+		_, _ = stdin.WriteString(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")
 	}
 	return p
 }

@@ -38,7 +38,7 @@ func TestSIGTERMDrains(t *testing.T) {
 	}
 	lines := bufio.NewScanner(stdout)
 	send := func(method, id, rest string) {
-		io.WriteString(stdin, `{"jsonrpc":"2.0","method":"`+method+`","params":{"run":"r","call":"`+id+`"`+rest+"}}\n")
+		_, _ = io.WriteString(stdin, `{"jsonrpc":"2.0","method":"`+method+`","params":{"run":"r","call":"`+id+`"`+rest+"}}\n")
 	}
 	answer := func() string {
 		if !lines.Scan() {
