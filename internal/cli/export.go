@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/cli/gitfile"
+	"github.com/flint-operator/flint-operator/internal/cli/kube"
+	"github.com/flint-operator/flint-operator/internal/cli/view"
+)
+
+// fileOptions are the flags of the commands that write requests for Git.
+type fileOptions struct {
+	*plugin
+	approve, deny bool
+	note, dir     string
+	lifetime      lifetime
+}
+
+func (o *fileOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.approve, "approve", false, "Write decision: Approved")
+	cmd.Flags().BoolVar(&o.deny, "deny", false, "Write decision: Denied")
+	cmd.Flags().StringVar(&o.note, "note", "", "The reason for the decision")
+	cmd.Flags().Var(&o.lifetime, "for", "With --approve, end the approval this long from now, such as 30d")
+	cmd.Flags().StringVar(&o.dir, "dir", "", "Write one file for each tool into this folder, in place of stdout")
+	cmd.MarkFlagsMutuallyExclusive("approve", "deny")
+	_ = cmd.MarkFlagDirname("dir")
+}
+
+func (o *fileOptions) validate() error {
+	if o.lifetime != 0 && !o.approve {
+		return exit(exitUsage, "--for goes with --approve")
+	}
+	if o.note != "" && !o.approve && !o.deny {
+		return exit(exitUsage, "--note goes with --approve or --deny")
+	}
+	return nil
+}
+
+// write gives requests the decision of the flags, and writes them. Only with replace does it change one that a file has.
+func (o *fileOptions) write(requests []*v1alpha1.ApprovalRequest, replace bool) error {
+	for _, request := range requests {
+		request.Spec.Note, request.Spec.ExpiresAt = o.note, o.lifetime.end()
+		if o.approve {
+			request.Spec.Decision = v1alpha1.Approved
+		} else if o.deny {
+			gitfile.Deny(request)
+		}
+		if reason := gitfile.KustomizeFault(request); reason != "" {
+			o.warn("%s", reason)
+		}
+	}
+	if o.dir != "" {
+		return o.save(requests, replace)
+	}
+	for _, request := range requests {
+		text, err := gitfile.Marshal(request)
+		if err != nil {
+			return err
+		}
+		// The separator lets the output be appended to a file.
+		if _, err := io.WriteString(o.Out, "---\n"+text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *fileOptions) save(requests []*v1alpha1.ApprovalRequest, replace bool) error {
+	dir, err := gitfile.OpenDir(o.dir)
+	if err != nil {
+		return err
+	}
+	for _, request := range requests {
+		saved, err := dir.Save(request, replace)
+		if err != nil {
+			return err
+		}
+		remark := ""
+		if saved.Before != "" && saved.Before != saved.After {
+			remark = fmt.Sprintf(" (from %s to %s)", saved.Before, saved.After)
+		} else if saved.After != request.Spec.Decision {
+			remark = fmt.Sprintf(" (kept %s)", saved.After)
+		}
+		say(o.Out, "%s %s%s", saved.Path, saved.Change, remark)
+	}
+	return nil
+}
+
+type exportOptions struct {
+	fileOptions
+	pending, allNamespaces bool
+}
+
+func (p *plugin) exportCommand() *cobra.Command {
+	o := &exportOptions{fileOptions: fileOptions{plugin: p}}
+	cmd := &cobra.Command{
+		Use:   "export [NAME | --pending]",
+		Short: "Write requests as YAML to commit",
+		Long: "Write requests as YAML to commit, without votes or status. NAME is a request or a tool.\n" +
+			"With neither NAME nor --pending, the current version of every tool is written.\n\n" +
+			"With --dir, each tool has one file, so a new version is a readable diff. A decision that\n" +
+			"is already there is kept, unless you give NAME and the other decision.",
+		Example:           "  kubectl flint export fetch_weather --approve > fetch-weather.yaml\n  kubectl flint export --pending --approve --dir approvals",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: p.completeRequests(),
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
+	}
+	o.addFlags(cmd)
+	cmd.Flags().BoolVar(&o.pending, "pending", false, "Export the requests that wait for a decision")
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Export from all namespaces")
+	return cmd
+}
+
+func (o *exportOptions) run(ctx context.Context, args []string) error {
+	named := len(args) > 0
+	if named && (o.pending || o.allNamespaces) {
+		return exit(exitUsage, "NAME goes with neither --pending nor --all-namespaces")
+	}
+	if !named && !o.pending && (o.approve || o.deny) {
+		return exit(exitUsage, "--approve and --deny need a NAME or --pending")
+	}
+	if err := o.validate(); err != nil {
+		return err
+	}
+	client, err := o.client()
+	if err != nil {
+		return err
+	}
+	found, err := o.find(ctx, client, args)
+	if err != nil {
+		return err
+	}
+	var requests []*v1alpha1.ApprovalRequest
+	for _, request := range found {
+		request = withCode(ctx, client, request)
+		err := approval.CheckIdentity(request)
+		if o.approve {
+			err = reviewable(request, false)
+		}
+		switch subject := request.Spec.Subject; {
+		case err != nil && named:
+			return err
+		case err != nil:
+			o.warn("%s is left out: %v", request.Name, err)
+			continue
+		case subject.Code == "":
+			o.warn("%s %s", request.Name, view.CodeFault(subject))
+		}
+		requests = append(requests, gitfile.New(request.Namespace, request.Spec.Subject))
+	}
+	if len(found) == 0 {
+		say(o.ErrOut, "Nothing to export in %s.", where(scope(client, o.allNamespaces)))
+	}
+	return o.write(requests, named)
+}
+
+// find returns one version of each tool, in an order that does not change between runs.
+func (o *exportOptions) find(ctx context.Context, client *kube.Client, args []string) ([]*v1alpha1.ApprovalRequest, error) {
+	if len(args) > 0 {
+		why := toRead
+		if o.deny {
+			why = toDeny
+		}
+		request, _, err := resolve(ctx, client, args[0], why)
+		return []*v1alpha1.ApprovalRequest{request}, err
+	}
+	var options metav1.ListOptions
+	if o.pending {
+		options.FieldSelector = pendingSelector
+	}
+	all, _, err := client.List(ctx, scope(client, o.allNamespaces), options)
+	newest := map[string]*v1alpha1.ApprovalRequest{}
+	for _, request := range all {
+		if askedFor(request) {
+			newest[gitfile.ToolKey(request)] = request
+		}
+	}
+	var requests []*v1alpha1.ApprovalRequest
+	for _, key := range slices.Sorted(maps.Keys(newest)) {
+		requests = append(requests, newest[key])
+	}
+	return requests, err
+}

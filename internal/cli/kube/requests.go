@@ -1,0 +1,135 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// List returns whole requests, oldest first, and the resource version to watch from.
+func (c *Client) List(ctx context.Context, namespace string, options metav1.ListOptions) ([]*v1alpha1.ApprovalRequest, string, error) {
+	var requests []*v1alpha1.ApprovalRequest
+	options.Limit = 500
+	for {
+		page, err := c.Requests(namespace).List(ctx, options)
+		if err != nil {
+			return nil, "", err
+		}
+		for i := range page.Items {
+			requests = append(requests, &page.Items[i])
+		}
+		if options.Continue = page.Continue; page.Continue == "" {
+			slices.SortStableFunc(requests, func(a, b *v1alpha1.ApprovalRequest) int {
+				return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+			})
+			return requests, page.ResourceVersion, nil
+		}
+	}
+}
+
+// Versions returns the requests of every tool with that name, oldest first.
+func (c *Client) Versions(ctx context.Context, namespace, tool string) ([]*v1alpha1.ApprovalRequest, error) {
+	selector := fields.OneTermEqualSelector("spec.subject.tool", tool).String()
+	requests, _, err := c.List(ctx, namespace, metav1.ListOptions{FieldSelector: selector})
+	return requests, err
+}
+
+// Change is a merge patch of a request's spec. Admission keeps the votes that it leaves out.
+type Change struct {
+	Decision              v1alpha1.Decision `json:"decision,omitempty"`
+	Votes                 []v1alpha1.Vote   `json:"votes,omitempty"`
+	OverrideDenialsBefore *metav1.Time      `json:"overrideDenialsBefore,omitempty"`
+	Retries               int32             `json:"retries,omitempty"`
+}
+
+// Ballot is one user's vote on a request that they have seen.
+type Ballot struct {
+	v1alpha1.Vote
+	// Override ends the denials that were on the request when they saw it.
+	Override bool
+}
+
+// Change is what casts the ballot on current, which is seen as it is now.
+func (b Ballot) Change(seen, current *v1alpha1.ApprovalRequest) (Change, error) {
+	var change Change
+	vote := b.Vote
+	vote.Serial = 1
+	for _, other := range current.Spec.Votes {
+		vote.Serial = max(vote.Serial, other.Serial+1)
+	}
+	change.Votes = []v1alpha1.Vote{vote}
+	// Setting the field where it is absent would take it from a GitOps tool for no gain.
+	if current.Spec.Decision != "" && current.Spec.Decision != vote.Decision {
+		change.Decision = vote.Decision
+	}
+	if !b.Override {
+		return change, nil
+	}
+	for _, denial := range Denials(current, vote.User) {
+		if !slices.ContainsFunc(Denials(seen, vote.User), func(v v1alpha1.Vote) bool { return v.User == denial.User && v.Serial == denial.Serial }) {
+			return change, fmt.Errorf("%s has just denied %s; read their reason with \"kubectl flint show\" before you override it", denial.User, seen.Name)
+		}
+		if change.OverrideDenialsBefore == nil || change.OverrideDenialsBefore.Before(denial.Time) {
+			change.OverrideDenialsBefore = denial.Time
+		}
+	}
+	// Admission acts on a change of the field, and its clock has whole seconds.
+	if latest := change.OverrideDenialsBefore; latest != nil && latest.Equal(current.Spec.OverrideDenialsBefore) {
+		change.OverrideDenialsBefore = &metav1.Time{Time: latest.Add(time.Second)}
+	}
+	return change, nil
+}
+
+// Denials returns the Denied votes of everyone but user.
+func Denials(request *v1alpha1.ApprovalRequest, user string) []v1alpha1.Vote {
+	return slices.DeleteFunc(slices.Clone(request.Spec.Votes), func(vote v1alpha1.Vote) bool {
+		return vote.Decision != v1alpha1.Denied || vote.User == user
+	})
+}
+
+// Patch writes the change that plan makes of the request as it is now. It refuses
+// an object that has taken the place of the one that was seen.
+func (c *Client) Patch(ctx context.Context, seen *v1alpha1.ApprovalRequest, dryRun bool,
+	plan func(seen, current *v1alpha1.ApprovalRequest) (Change, error),
+) (written *v1alpha1.ApprovalRequest, err error) {
+	requests, options := c.Requests(seen.Namespace), metav1.PatchOptions{FieldManager: FieldManager}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := requests.Get(ctx, seen.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if current.UID != seen.UID {
+			return fmt.Errorf("%s was deleted and made again since you saw it; look at it once more", seen.Name)
+		}
+		patch := struct {
+			Metadata metav1.ObjectMeta `json:"metadata"`
+			Spec     Change            `json:"spec"`
+		}{Metadata: metav1.ObjectMeta{UID: seen.UID}}
+		if patch.Spec, err = plan(seen, current); err != nil {
+			return err
+		}
+		// A denial must not fail because the request is busy; an override must not pass one by.
+		if patch.Spec.OverrideDenialsBefore != nil {
+			patch.Metadata.ResourceVersion = current.ResourceVersion
+		}
+		data, err := json.Marshal(patch)
+		if err != nil {
+			return err
+		}
+		written, err = requests.Patch(ctx, seen.Name, types.MergePatchType, data, options)
+		return err
+	})
+	return written, err
+}

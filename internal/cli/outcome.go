@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/cli/kube"
+	"github.com/flint-operator/flint-operator/internal/cli/view"
+	"github.com/flint-operator/flint-operator/internal/visible"
+)
+
+const (
+	// defaultTimeout allows for a tool's Examples, which the daemon runs before it grants.
+	defaultTimeout = 5 * time.Minute
+	// quietWait is how long a wait lasts before it says what it is for.
+	quietWait = 2 * time.Second
+)
+
+// writeOptions are the flags of the commands that change a request and wait for the outcome.
+type writeOptions struct {
+	*plugin
+	format  format
+	dryRun  dryRun
+	wait    bool
+	timeout time.Duration
+}
+
+func (o *writeOptions) addFlags(cmd *cobra.Command) {
+	o.format.addFlag(cmd)
+	o.addWaitFlags(cmd)
+}
+
+func (o *writeOptions) addWaitFlags(cmd *cobra.Command) {
+	o.dryRun.addFlag(cmd)
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "Wait for the outcome")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", defaultTimeout, "How long to wait for the outcome")
+}
+
+// each tries every name, so that one fault does not hold up the other denials. The first sets the exit code.
+func (o *writeOptions) each(ctx context.Context, names []string, run func(context.Context, *kube.Client, string) error) error {
+	client, err := o.client()
+	if err != nil {
+		return err
+	}
+	var first error
+	for _, name := range names {
+		if code := o.report(ctx, run(ctx, client, name)); code != 0 && first == nil {
+			first = exit(code, "")
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return first
+}
+
+// conclude waits for what comes of a write, which is a "vote" or a "retry", and reports it.
+func (o *writeOptions) conclude(ctx context.Context, client *kube.Client, request *v1alpha1.ApprovalRequest, want v1alpha1.Decision, write string) error {
+	text, code := write+" recorded", 0
+	switch {
+	case o.dryRun.on():
+		text = write + " would be accepted (dry run)"
+	case o.wait:
+		var err error
+		request, err = o.settle(ctx, client, request)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return exit(exitTimeout, "%s: your %s is recorded, but had no outcome within %s: %s\nFollow it with \"kubectl flint list --watch\", or run \"kubectl flint doctor\".",
+				request.Name, write, o.timeout, visible.Line(view.Standing(request)))
+		}
+		if err != nil {
+			say(o.ErrOut, "Your %s on %s is recorded.", write, request.Name)
+			return err
+		}
+		text, code = outcome(request, want)
+	}
+	w := o.Out
+	if o.format != "" {
+		if err := o.format.print(o.Out, requestKind, request); err != nil || code == 0 {
+			return err
+		}
+		w = o.ErrOut
+	}
+	say(w, "%s %s", request.Name, text)
+	if code != 0 {
+		return exit(code, "")
+	}
+	return nil
+}
+
+// settle waits until the manager has nothing more to do about the written generation.
+func (o *writeOptions) settle(ctx context.Context, client *kube.Client, written *v1alpha1.ApprovalRequest) (*v1alpha1.ApprovalRequest, error) {
+	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	defer cancel()
+	var latest atomic.Pointer[v1alpha1.ApprovalRequest]
+	latest.Store(written)
+	progress := time.AfterFunc(quietWait, func() { say(o.ErrOut, "Waiting for %s: %s", written.Name, view.Standing(latest.Load())) })
+	defer progress.Stop()
+	return kube.Until(ctx, client.Requests(written.Namespace).Watch, written, func(r *v1alpha1.ApprovalRequest) bool {
+		latest.Store(r)
+		return r.Status.ObservedGeneration >= written.Generation &&
+			!meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionReconciling)
+	})
+}
+
+// outcome words a settled request, to follow its name, and gives the exit code for someone who wanted want.
+func outcome(request *v1alpha1.ApprovalRequest, want v1alpha1.Decision) (string, int) {
+	phase, standing := request.Status.Phase, view.Standing(request)
+	switch {
+	case want == v1alpha1.Denied && phase == v1alpha1.PhaseDenied:
+		return "denied", 0
+	case want == v1alpha1.Denied && !askedFor(request):
+		return "denied, though nothing asks for this version now", 0
+	case want == v1alpha1.Denied:
+		return fmt.Sprintf("is %s, although you denied it: %s", phase, standing), exitError
+	case phase == v1alpha1.PhaseApproved && request.Status.ExpiresAt != nil:
+		return "approved: the grant is in force until " + view.Moment(request.Status.ExpiresAt), 0
+	case phase == v1alpha1.PhaseApproved:
+		return "approved: the grant is in force", 0
+	case phase == v1alpha1.PhaseFailed:
+		return "is Failed: " + standing, exitGrantFailed
+	}
+	return fmt.Sprintf("has your vote, but is %s: %s", phase, standing), exitNotInForce
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/cli/gitfile"
+	"github.com/flint-operator/flint-operator/internal/cli/kube"
+	"github.com/flint-operator/flint-operator/internal/cli/view"
+)
+
+// intent is what a tool's name is given for, which settles the version that it means.
+type intent int
+
+const (
+	// toRead takes the newest version, even one that nothing asks for now.
+	toRead intent = iota
+	// toGrant takes the version that waits, where another one is in force.
+	toGrant
+	// toDeny takes neither of those two: stopping the wrong one would be harmful both ways.
+	toDeny
+)
+
+// resolve finds the request with that name, or else the one that the tool with that name stands for.
+func resolve(ctx context.Context, client *kube.Client, name string, why intent) (request *v1alpha1.ApprovalRequest, byTool bool, err error) {
+	if kind, rest, ok := strings.Cut(name, "/"); ok && strings.HasPrefix(kind, "approval") {
+		name = rest // as "-o name" prints it
+	}
+	request, err = client.Requests(client.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if !apierrors.IsNotFound(err) || notInstalled(err) {
+		return request, false, err
+	}
+	versions, err := client.Versions(ctx, client.Namespace, name)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(versions) == 0 {
+		return nil, false, fmt.Errorf("namespace %s has no request or tool named %q; \"kubectl flint list -A\" shows them all", client.Namespace, name)
+	}
+	request, err = pick(name, versions, why)
+	return request, true, err
+}
+
+// pick chooses among the requests of tools with one name, given oldest first.
+func pick(tool string, versions []*v1alpha1.ApprovalRequest, why intent) (*v1alpha1.ApprovalRequest, error) {
+	current := slices.DeleteFunc(slices.Clone(versions), func(r *v1alpha1.ApprovalRequest) bool { return !askedFor(r) })
+	if len(current) == 0 && why != toRead {
+		return nil, fmt.Errorf("no version of %s is asked for now; to decide on one all the same, name its request:%s", tool, choices(versions))
+	}
+	if len(current) == 0 {
+		current = versions
+	}
+	newest := current[len(current)-1]
+	several := slices.ContainsFunc(current, func(r *v1alpha1.ApprovalRequest) bool { return gitfile.ToolKey(r) != gitfile.ToolKey(newest) })
+	if several || why == toDeny && len(current) > 1 {
+		return nil, fmt.Errorf("%s could mean %d requests; name one of them:%s", tool, len(current), choices(current))
+	}
+	for _, request := range slices.Backward(current) {
+		if request.Status.Phase != v1alpha1.PhaseApproved {
+			return request, nil
+		}
+	}
+	return newest, nil
+}
+
+func askedFor(request *v1alpha1.ApprovalRequest) bool {
+	return request.Status.Phase != v1alpha1.PhaseSuperseded && request.Status.Phase != v1alpha1.PhaseUnrequested
+}
+
+func choices(requests []*v1alpha1.ApprovalRequest) string {
+	var text strings.Builder
+	for _, request := range requests {
+		fmt.Fprintf(&text, "\n  %s  %-11s  %s", request.Name, request.Status.Phase, view.Tool(request.Spec.Subject))
+	}
+	return text.String()
+}
+
+// lastApproved returns the other version of request's tool that most recently came into force, or nil.
+func lastApproved(request *v1alpha1.ApprovalRequest, versions []*v1alpha1.ApprovalRequest) (last *v1alpha1.ApprovalRequest) {
+	for _, other := range versions {
+		if other.Name == request.Name || other.Status.GrantedAt == nil || gitfile.ToolKey(other) != gitfile.ToolKey(request) {
+			continue
+		}
+		// What took the place of a version is no baseline for it.
+		if granted := request.Status.GrantedAt; !askedFor(request) && granted != nil && !other.CreationTimestamp.Before(&request.CreationTimestamp) {
+			continue
+		}
+		if last == nil || !other.Status.GrantedAt.Before(last.Status.GrantedAt) {
+			last = other
+		}
+	}
+	return last
+}
+
+// codeWait covers the moment between a request's creation and the arrival of its code.
+const codeWait = 10 * time.Second
+
+// withCode waits for the code of a request that is new. It may still come back without.
+func withCode(ctx context.Context, client *kube.Client, request *v1alpha1.ApprovalRequest) *v1alpha1.ApprovalRequest {
+	ctx, cancel := context.WithTimeout(ctx, min(codeWait, codeWait-time.Since(request.CreationTimestamp.Time)))
+	defer cancel()
+	request, _ = kube.Until(ctx, client.Requests(request.Namespace).Watch, request, func(r *v1alpha1.ApprovalRequest) bool {
+		return r.Spec.Subject.Code != "" || !askedFor(r) || ctx.Err() != nil
+	})
+	return request
+}

@@ -1,0 +1,184 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/visible"
+)
+
+var indent = span{text: "  "}
+
+// Request returns the rows that show request in full. approved is the last other
+// version of its tool that was in force, or nil.
+func (s Screen) Request(request, approved *v1alpha1.ApprovalRequest, now time.Time) []string {
+	p, subject := &page{Screen: s}, request.Spec.Subject
+	p.header(request, now)
+
+	p.heading("Asks to")
+	for _, ask := range Asks(subject) {
+		p.prose(span{text: "  • "}, Yellow, ask)
+	}
+	if subject.Manifest.IsEmpty() {
+		p.prose(indent, Plain, "reach nothing")
+	}
+
+	p.heading("Code (sha256 " + subject.BodyDigest[:min(12, len(subject.BodyDigest))] + ")")
+	p.warnings(subject)
+	if subject.Code != "" {
+		p.code(subject)
+	}
+
+	if approved != nil {
+		p.heading(fmt.Sprintf("Changes since %s, approved %s", approved.Name, ago(approved.Status.GrantedAt, now)))
+		p.changes(approved.Spec.Subject, subject)
+	}
+	p.votes(request.Spec.Votes, now)
+
+	p.heading("Where it stands")
+	p.prose(indent, Plain, Standing(request))
+	if approved == nil && request.Status.GrantedAt == nil {
+		p.prose(indent, Plain, "No earlier version of this tool is on record as approved.")
+	}
+	// Long code has pushed the first warning off the screen by now.
+	p.warnings(subject)
+	return p.rows
+}
+
+func (p *page) header(request *v1alpha1.ApprovalRequest, now time.Time) {
+	subject, status := request.Spec.Subject, request.Status
+	field := func(label string, style Style, value string) {
+		if value != "" {
+			p.prose(span{Faint, fmt.Sprintf("%-11s", label)}, style, value)
+		}
+	}
+	field("Request", Bold, request.Name)
+	field("Tool", Plain, Tool(subject)+", in namespace "+request.Namespace)
+	field("Phase", PhaseStyle(string(status.Phase)), string(status.Phase))
+	if status.RequestedAt != nil {
+		asked := ago(status.RequestedAt, now)
+		if status.Requester != "" && subject.ToolBinding != "" {
+			asked += " by " + status.Requester
+		} else if status.Requester != "" {
+			asked += ` by a session that calls itself "` + status.Requester + `"`
+		}
+		field("Asked", Plain, asked)
+	}
+	field("Decided by", Plain, status.DecidedBy)
+	field("Rule", Plain, status.Rule)
+	if status.ExpiresAt != nil {
+		field("Expires", Plain, Moment(status.ExpiresAt))
+	}
+}
+
+func (p *page) warnings(subject v1alpha1.Subject) {
+	if fault := CodeFault(subject); fault != "" {
+		p.prose(span{Alarm, "  ! "}, Alarm, "This request "+fault+".")
+	}
+	if visible.Block(subject.Code) != subject.Code {
+		p.prose(span{Alarm, "  ! "}, Alarm, "The code has control or invisible characters. Each is shown as <U+…>.")
+	}
+}
+
+func (p *page) votes(votes []v1alpha1.Vote, now time.Time) {
+	if len(votes) > 0 {
+		p.heading("Votes")
+	}
+	for _, vote := range votes {
+		text := vote.User + ", " + ago(vote.Time, now)
+		if vote.ExpiresAt != nil && vote.Decision == v1alpha1.Approved {
+			text += ", until " + Moment(vote.ExpiresAt)
+		}
+		if vote.Note != "" {
+			text += `: "` + vote.Note + `"`
+		}
+		p.prose(span{PhaseStyle(string(vote.Decision)), fmt.Sprintf("  %-9s", visible.Line(string(vote.Decision)))}, Plain, text)
+	}
+}
+
+// Tool says which tool subject is about.
+func Tool(subject v1alpha1.Subject) string {
+	if subject.ToolBinding != "" {
+		return "ToolBinding " + subject.ToolBinding
+	}
+	return fmt.Sprintf("%s, in the %s library of FlintDaemon %s", subject.Tool, subject.Library, subject.Daemon)
+}
+
+// Asks is the manifest in plain words, one right at a time, the widest first.
+func Asks(subject v1alpha1.Subject) []string {
+	var asks []string
+	add := func(format string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				asks = append(asks, fmt.Sprintf(format, value))
+			}
+		}
+	}
+	manifest := subject.Manifest
+	if manifest.Exec {
+		asks = append(asks, "run any shell command")
+	}
+	add("call the Kubernetes API as the service account %s", manifest.ServiceAccount)
+	if subject.ToolBinding != "" {
+		add("read every key of the Secret %s", manifest.Connections...)
+		add("read and write the volume claim %s", manifest.FS)
+	} else {
+		add("use the credential of the connection %s", manifest.Connections...)
+		add("read and write files in the directory %s", manifest.FS)
+	}
+	add("connect to %s, on any port", manifest.Hosts...)
+	for _, service := range manifest.Services {
+		add("connect to the Service %s", fmt.Sprintf("%s, on port %d", service.Name, service.Port))
+	}
+	return asks
+}
+
+// CodeFault says why a subject's code cannot be reviewed, to follow the request's name. It is "" if it can.
+func CodeFault(subject v1alpha1.Subject) string {
+	switch {
+	case subject.Code == "":
+		return "holds no code, so you cannot see what would run"
+	case approval.Digest(subject.Code) != subject.BodyDigest:
+		return "holds code that does not match its digest, so it is not what would run"
+	}
+	return ""
+}
+
+// Standing says what came of a request, or what it still needs.
+func Standing(request *v1alpha1.ApprovalRequest) string {
+	ready := meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || request.Status.ObservedGeneration < request.Generation {
+		return "The manager has not judged the latest change yet."
+	}
+	return cmp.Or(ready.Message, ready.Reason)
+}
+
+// PhaseStyle is the colour of a phase or a decision.
+func PhaseStyle(phase string) Style {
+	switch v1alpha1.Phase(phase) {
+	case v1alpha1.PhaseApproved:
+		return Green
+	case v1alpha1.PhasePending, v1alpha1.PhaseExpired:
+		return Yellow
+	case v1alpha1.PhaseDenied, v1alpha1.PhaseFailed:
+		return Red
+	}
+	return Plain
+}
+
+// Moment is a time as the API writes it.
+func Moment(t *metav1.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func ago(t *metav1.Time, now time.Time) string {
+	if t == nil {
+		return "at an unknown time"
+	}
+	return duration.HumanDuration(max(0, now.Sub(t.Time))) + " ago"
+}

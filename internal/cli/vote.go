@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/cli/kube"
+	"github.com/flint-operator/flint-operator/internal/cli/view"
+)
+
+type voteOptions struct {
+	writeOptions
+	decision              v1alpha1.Decision
+	note                  string
+	lifetime              lifetime
+	override, withoutCode bool
+}
+
+func (p *plugin) voteCommand(decision v1alpha1.Decision) *cobra.Command {
+	o := &voteOptions{writeOptions: writeOptions{plugin: p}, decision: decision}
+	cmd := &cobra.Command{
+		Use:   "deny NAME...",
+		Short: "Deny a request, or take back its grant",
+		Long: "Deny a request, and wait until the denial has taken effect. A grant in force is taken\n" +
+			"back. The denial stands until you change your vote or someone overrides it.\n" +
+			"NAME is a request or a tool.",
+		Example:           `  kubectl deny fetch_weather --note "use the internal mirror"`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: p.completeRequests(v1alpha1.PhaseSuperseded),
+		RunE:              func(cmd *cobra.Command, names []string) error { return o.each(cmd.Context(), names, o.run) },
+	}
+	o.addFlags(cmd)
+	if decision == v1alpha1.Denied {
+		cmd.Flags().StringVar(&o.note, "note", "", "Your reason. The agent reads it, so say what it should do instead")
+		return cmd
+	}
+	cmd.Use, cmd.Short = "approve NAME...", "Approve a request"
+	cmd.Long = "Approve a request, and wait until the grant is in force.\n\n" +
+		"NAME is a request or a tool. A tool's code can change at any time, so for a tool the\n" +
+		"current version is shown and you are asked. Without a terminal, name the request.\n\n" + exitCodes
+	cmd.Example = "  kubectl approve fetch_weather\n" + `  kubectl approve fetch-weather-3f9a1c2b7d40 --for 24h --note "the host is ours"`
+	cmd.Flags().StringVar(&o.note, "note", "", "Your reason, for the record")
+	cmd.Flags().Var(&o.lifetime, "for", "End your approval after this long, such as 24h or 7d")
+	cmd.Flags().BoolVar(&o.override, "override", false, `End other people's denials; needs the verb "override"`)
+	cmd.Flags().BoolVar(&o.withoutCode, "without-code", false, "Approve even if the request does not hold the code")
+	return cmd
+}
+
+func (o *voteOptions) run(ctx context.Context, client *kube.Client, name string) error {
+	why := toDeny
+	if o.decision == v1alpha1.Approved {
+		why = toGrant
+	}
+	request, byTool, err := resolve(ctx, client, name, why)
+	if err != nil {
+		return err
+	}
+	if o.decision == v1alpha1.Approved {
+		request = withCode(ctx, client, request)
+		if err := reviewable(request, o.withoutCode); err != nil {
+			return err
+		}
+		if byTool && !o.dryRun.on() {
+			if err := o.confirm(ctx, client, request); err != nil {
+				return err
+			}
+		}
+	}
+	written, err := o.cast(ctx, client, request)
+	if err != nil {
+		return err
+	}
+	return o.conclude(ctx, client, written, o.decision, "vote")
+}
+
+// reviewable refuses a request whose reader would not see what they grant.
+func reviewable(request *v1alpha1.ApprovalRequest, withoutCode bool) error {
+	subject := request.Spec.Subject
+	if subject.Code == "" && !withoutCode {
+		return fmt.Errorf("%s %s; wait for it to arrive, or check the digest yourself and use \"approve --without-code\"",
+			request.Name, view.CodeFault(subject))
+	}
+	if err := approval.CheckIdentity(request); err != nil {
+		return fmt.Errorf("%s cannot be trusted: %w; delete it, and it will be made again", request.Name, err)
+	}
+	return nil
+}
+
+// confirm shows the version that a tool's name stands for. It uses stderr, which leaves stdout to --output.
+func (o *voteOptions) confirm(ctx context.Context, client *kube.Client, request *v1alpha1.ApprovalRequest) error {
+	d := o.dialog(o.ErrOut)
+	if d == nil {
+		return fmt.Errorf("%s is a tool, whose code can change, and there is no terminal to show it in; read and approve one version:\n"+
+			"  kubectl flint show %s -n %s\n  kubectl flint approve %[2]s -n %[3]s", request.Spec.Subject.Tool, request.Name, request.Namespace)
+	}
+	rows, err := o.layOut(ctx, client, request, d.out)
+	if err != nil {
+		return err
+	}
+	answer := ""
+	if err = d.page(ctx, rows); err == nil {
+		answer, err = d.ask(ctx, "Approve %s? [y/N]", request.Name)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if answer = strings.ToLower(answer); err != nil || answer != "y" && answer != "yes" {
+		return fmt.Errorf("%s was not approved", request.Name)
+	}
+	return nil
+}
+
+// cast writes the caller's vote on the request that they saw.
+func (o *voteOptions) cast(ctx context.Context, client *kube.Client, seen *v1alpha1.ApprovalRequest) (*v1alpha1.ApprovalRequest, error) {
+	user, err := client.User(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ballot := kube.Ballot{
+		Vote:     v1alpha1.Vote{User: user, Decision: o.decision, Note: o.note, ExpiresAt: o.lifetime.end()},
+		Override: o.override,
+	}
+	written, err := client.Patch(ctx, seen, o.dryRun.on(), ballot.Change)
+	if err == nil && o.override {
+		for _, denial := range kube.Denials(seen, user) {
+			say(o.ErrOut, "Overriding the denial by %s%s", denial.User, quotedNote(denial.Note))
+		}
+	}
+	return written, err
+}
+
+func quotedNote(note string) string {
+	if note == "" {
+		return ""
+	}
+	return `: "` + note + `"`
+}
+
+func (p *plugin) retryCommand() *cobra.Command {
+	o := &writeOptions{plugin: p}
+	retry := func(ctx context.Context, client *kube.Client, name string) error {
+		request, _, err := resolve(ctx, client, name, toGrant)
+		if err != nil {
+			return err
+		}
+		written, err := client.Patch(ctx, request, o.dryRun.on(), func(_, current *v1alpha1.ApprovalRequest) (kube.Change, error) {
+			if current.Status.Phase != v1alpha1.PhaseFailed {
+				return kube.Change{}, fmt.Errorf("%s is %s, and only a Failed request can be retried", current.Name, current.Status.Phase)
+			}
+			return kube.Change{Retries: current.Spec.Retries + 1}, nil
+		})
+		if err != nil {
+			return err
+		}
+		return o.conclude(ctx, client, written, v1alpha1.Approved, "retry")
+	}
+	cmd := &cobra.Command{
+		Use:   "retry NAME...",
+		Short: "Try a failed grant once more",
+		Long: "Try a failed grant once more, under the votes that it has. The daemon runs the tool's\n" +
+			"Examples again, with their side effects. NAME is a request or a tool.",
+		Example: "  kubectl flint retry fetch_weather",
+		Args:    cobra.MinimumNArgs(1),
+		ValidArgsFunction: p.completeRequests(v1alpha1.PhasePending, v1alpha1.PhaseApproved, v1alpha1.PhaseDenied,
+			v1alpha1.PhaseExpired, v1alpha1.PhaseSuperseded, v1alpha1.PhaseUnrequested),
+		RunE: func(cmd *cobra.Command, names []string) error { return o.each(cmd.Context(), names, retry) },
+	}
+	o.addFlags(cmd)
+	return cmd
+}
