@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,67 +27,36 @@ import (
 )
 
 const usage = `Usage:
-  relay install PATH                   copy this program to PATH
-  relay run [flags] -- COMMAND [ARG]…  serve COMMAND, one process for each connection
+  relay install [flags] PATH             check the pod's network, and copy this program to PATH
+  relay run [flags] -- COMMAND [ARG]...  serve COMMAND, one process for each connection
   relay --version`
 
 const certificateInterval = 5 * time.Second
 
 func main() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)).With("logger", "relay"))
-	var err error
-	switch args := os.Args[1:]; {
-	case len(args) == 2 && args[0] == "install":
-		err = relay.Install(args[1])
-	case len(args) > 0 && args[0] == "run":
-		err = run(args[1:])
-	case len(args) == 1 && args[0] == "--version":
-		fmt.Println("relay", version.String())
-	case len(args) == 1 && (args[0] == "--help" || args[0] == "-h"):
-		fmt.Println(usage)
-	default:
-		err = errors.New(usage)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-type settings struct {
-	relay.Options
-	listen, tlsDir, declarations string
-	networkCheck                 string
-	networkTimeout               time.Duration
-}
-
-func run(args []string) error {
-	var s settings
-	flags := flag.NewFlagSet("relay run", flag.ExitOnError)
-	flags.StringVar(&s.Protocol, "protocol", "Flow", "how to check the tool: Flow, MCP or Raw")
-	flags.StringVar(&s.declarations, "declarations", "", "a listing `file` that a Flow tool must match")
-	flags.StringVar(&s.listen, "listen", ":"+strconv.Itoa(wire.Port), "the `address` to serve on once the tool is ready")
-	flags.StringVar(&s.tlsDir, "tls-dir", "/flint/tls", "the `folder` with tls.crt, tls.key and ca.crt")
-	flags.StringVar(&s.networkCheck, "network-check", "", "start no tool until the check at this `address` shows that the NetworkPolicy is enforced")
-	flags.DurationVar(&s.networkTimeout, "network-check-timeout", 20*time.Second, "how long to wait for that")
-	flags.DurationVar(&s.StartTimeout, "start-timeout", relay.DefaultStartTimeout, "how long the tool may take to list its tools")
-	flags.DurationVar(&s.DrainTimeout, "drain-timeout", relay.DefaultDrainTimeout, "how long open connections may last after SIGTERM")
-	flags.IntVar(&s.MaxProcesses, "max-processes", relay.DefaultMaxProcesses, "how many tool processes may run at once")
-	terminationLog := flags.String("termination-log", "/dev/termination-log", "the `file` that tells Kubernetes why the tool is not ready")
-	_ = flags.Parse(args)
-	if s.Command = flags.Args(); len(s.Command) == 0 {
-		return errors.New("relay run needs the tool's command after --")
-	}
-	if s.MaxProcesses < 1 {
-		return errors.New("--max-processes must be 1 or more")
-	}
-
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer stop()
-	err := serve(ctx, s)
-	if ctx.Err() != nil {
-		return nil
+	flags := flag.NewFlagSet("relay", flag.ExitOnError)
+	terminationLog := flags.String("termination-log", "/dev/termination-log", "the `file` that tells Kubernetes why the tool is not ready")
+
+	err := errors.New(usage)
+	switch args := append(os.Args[1:], ""); args[0] {
+	case "install":
+		err = install(ctx, flags, os.Args[2:])
+	case "run":
+		if err = run(ctx, flags, os.Args[2:]); ctx.Err() != nil {
+			return
+		}
+	case "--version":
+		_, err = fmt.Println("relay", version.String())
+	case "--help", "-h":
+		_, err = fmt.Println(usage)
 	}
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, err)
 	if fault, ok := errors.AsType[*wire.Fault](err); ok {
 		// Without O_CREATE: outside a pod there is no such file, and none is wanted.
 		if file, err := os.OpenFile(*terminationLog, os.O_WRONLY|os.O_TRUNC, 0); err == nil {
@@ -94,7 +64,53 @@ func run(args []string) error {
 			file.Close()
 		}
 	}
-	return err
+	os.Exit(1)
+}
+
+// install runs in the operator's image. The check belongs here because in the
+// tool's container the author's image and environment could get round it.
+func install(ctx context.Context, flags *flag.FlagSet, args []string) error {
+	check := flags.String("network-check", "", "fail unless the check at this `address` shows that the NetworkPolicy is enforced")
+	timeout := flags.Duration("network-check-timeout", 20*time.Second, "how long to wait for that")
+	if _ = flags.Parse(args); flags.NArg() != 1 {
+		return errors.New("relay install needs one path, after its flags")
+	}
+	if err := relay.Install(flags.Arg(0)); err != nil || *check == "" {
+		return err
+	}
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, *timeout)
+	defer cancel()
+	if err := netcheck.Await(ctx, *check); err != nil {
+		return err
+	}
+	slog.Info("The NetworkPolicy is enforced", "waited", time.Since(start).Round(time.Millisecond))
+	return nil
+}
+
+type settings struct {
+	relay.Options
+	listen, dns, tlsDir, declarations string
+}
+
+func run(ctx context.Context, flags *flag.FlagSet, args []string) error {
+	var s settings
+	flags.StringVar(&s.Protocol, "protocol", "Flow", "how to check the tool: Flow, MCP or Raw")
+	flags.StringVar(&s.declarations, "declarations", "", "a listing `file` that a Flow tool must match")
+	flags.StringVar(&s.listen, "listen", ":"+strconv.Itoa(wire.Port), "the `address` to serve on once the tool is ready")
+	flags.StringVar(&s.tlsDir, "tls-dir", "/flint/tls", "the `folder` with tls.crt, tls.key and ca.crt")
+	flags.StringVar(&s.dns, "dns", "", "report the names that are looked up at this UDP `address`, and resolve none")
+	flags.DurationVar(&s.StartTimeout, "start-timeout", relay.DefaultStartTimeout, "how long the tool may take to list its tools")
+	flags.DurationVar(&s.DrainTimeout, "drain-timeout", relay.DefaultDrainTimeout, "how long open connections may last after SIGTERM")
+	flags.IntVar(&s.MaxProcesses, "max-processes", relay.DefaultMaxProcesses, "how many tool processes may run at once")
+	_ = flags.Parse(args)
+	if s.Command = flags.Args(); len(s.Command) == 0 {
+		return errors.New("relay run needs the tool's command after --")
+	}
+	if s.MaxProcesses < 1 {
+		return errors.New("--max-processes must be 1 or more")
+	}
+	return serve(ctx, s)
 }
 
 func serve(ctx context.Context, s settings) (err error) {
@@ -114,14 +130,12 @@ func serve(ctx context.Context, s settings) (err error) {
 			return err
 		}
 	}
-	if s.networkCheck != "" {
-		start := time.Now()
-		checking, cancel := context.WithTimeout(ctx, s.networkTimeout)
-		defer cancel()
-		if err := netcheck.Await(checking, s.networkCheck); err != nil {
-			return err
+	if s.dns != "" {
+		if conn, err := net.ListenPacket("udp", s.dns); err != nil {
+			slog.Info("Names that the tool cannot resolve will go unreported", "cause", err)
+		} else {
+			go relay.RefuseLookups(conn, strings.TrimPrefix(os.Getenv("HTTPS_PROXY"), "http://"), slog.Default())
 		}
-		slog.Info("The NetworkPolicy is enforced", "waited", time.Since(start).Round(time.Millisecond))
 	}
 	r := relay.New(s.Options)
 	r.AdoptOrphans(lifetime)
