@@ -1,0 +1,130 @@
+// Command egress is the proxy through which tool pods reach their approved hosts.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/egress"
+	"github.com/flint-operator/flint-operator/internal/relay/netcheck"
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
+	"github.com/flint-operator/flint-operator/internal/version"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "egress:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	namespaces := pflag.StringSlice("namespaces", nil, "serve the tool pods of these namespaces only")
+	allow := pflag.StringSlice("allow-ranges", nil, "loopback, link-local or private CIDR ranges that approved hosts may resolve to")
+	deny := pflag.StringSlice("deny-ranges", nil, "CIDR ranges never to connect to, such as a cluster's own public addresses")
+	maxConnections := pflag.Int("max-connections", egress.DefaultLimits.Total, "how many connections this replica holds")
+	maxPerPod := pflag.Int("max-connections-per-pod", egress.DefaultLimits.PerPod, "how many of them one pod may hold")
+	metricsAddress := pflag.String("metrics-bind-address", ":9090", `where to serve authenticated metrics over HTTPS; "0" turns them off`)
+	probeAddress := pflag.String("health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
+	showVersion := pflag.Bool("version", false, "print the version and exit")
+	pflag.Parse()
+	if *showVersion {
+		fmt.Println("egress", version.String())
+		return nil
+	}
+	if *maxConnections < 1 || *maxPerPod < 1 {
+		return errors.New("--max-connections and --max-connections-per-pod must be 1 or more")
+	}
+	var rules egress.AddressRules
+	if err := errors.Join(parseRanges(&rules.Allow, "--allow-ranges", *allow), parseRanges(&rules.Deny, "--deny-ranges", *deny)); err != nil {
+		return err
+	}
+	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                  scheme,
+		Cache:                   egress.CacheOptions(*namespaces),
+		HealthProbeBindAddress:  *probeAddress,
+		GracefulShutdownTimeout: new(egress.DefaultLimits.Drain + 5*time.Second),
+		Metrics: metricsserver.Options{
+			BindAddress: *metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
+	})
+	if err != nil {
+		return err
+	}
+	ctx := ctrl.SetupSignalHandler()
+	opts := egress.Options{
+		Dial:    rules.Dialer(net.DefaultResolver),
+		Events:  mgr.GetEventRecorder("flint-egress"),
+		Metrics: metrics.Registry,
+		Log:     log,
+		Limits:  egress.Limits{Total: *maxConnections, PerPod: *maxPerPod},
+	}
+	if opts.Directory, err = egress.NewCluster(ctx, mgr.GetCache()); err != nil {
+		return err
+	}
+	for port, listener := range map[int]*net.Listener{wire.EgressTLSPort: &opts.TLS, wire.EgressHTTPPort: &opts.HTTP, wire.EgressConnectPort: &opts.Connect} {
+		if *listener, err = net.Listen("tcp", ":"+strconv.Itoa(port)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(
+		mgr.Add(egress.New(opts)),
+		mgr.Add(&netcheck.Server{}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		// With no election, Elected closes once the cache has synced and the proxy runs.
+		mgr.AddReadyzCheck("started", func(*http.Request) error {
+			select {
+			case <-mgr.Elected():
+				return nil
+			default:
+				return errors.New("still reading pods and grants")
+			}
+		}),
+	); err != nil {
+		return err
+	}
+	log.Info("Starting", "version", version.String())
+	return mgr.Start(ctx)
+}
+
+func parseRanges(ranges *[]netip.Prefix, flag string, texts []string) error {
+	for _, text := range texts {
+		parsed, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("%s: %q is not a range such as 10.20.0.0/16; one address is ADDRESS/32", flag, text)
+		}
+		*ranges = append(*ranges, parsed)
+	}
+	return nil
+}

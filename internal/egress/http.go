@@ -1,0 +1,205 @@
+package egress
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxHeader   = 64 << 10
+	idleTimeout = 90 * time.Second
+)
+
+var quiet = log.New(io.Discard, "", 0)
+
+// servePlain serves a client that takes the proxy for port 80 of its host.
+func (s *session) servePlain() { s.serveHTTP(s.conn, &exchange{session: s}) }
+
+// serveProxy serves a client that knows that it talks to a proxy.
+func (s *session) serveProxy() { s.serveHTTP(s.conn, &exchange{session: s, asProxy: true}) }
+
+// exchange is the plain HTTP on one connection. Each request is parsed, judged and
+// written anew, so none can ride on the verdict for an earlier one.
+type exchange struct {
+	*session
+	// asProxy allows CONNECT, and any approved host and port in each request.
+	asProxy bool
+	// pinned is otherwise the one host of the connection, once that is known.
+	pinned string
+	// upstreams belong to this connection alone, so no two tools share one.
+	upstreams *http.Transport
+	requests  int
+}
+
+func (s *session) serveHTTP(from io.Reader, e *exchange) {
+	e.upstreams = &http.Transport{
+		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			to, err := parseTarget(address, 0)
+			if err != nil {
+				return nil, err
+			}
+			return s.dial(to)
+		},
+		MaxIdleConns:           2,
+		IdleConnTimeout:        idleTimeout,
+		TLSHandshakeTimeout:    dialTimeout,
+		ExpectContinueTimeout:  time.Second,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: 4 * maxHeader,
+	}
+	defer e.upstreams.CloseIdleConnections()
+
+	ended := make(chan struct{})
+	end := sync.OnceFunc(func() { close(ended) })
+	var hijacked, spoke bool
+	start := time.Now()
+	server := http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			defer func() {
+				if hijacked {
+					end()
+				}
+			}()
+			e.ServeHTTP(w, r)
+		}),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			hijacked, spoke = state == http.StateHijacked, spoke || state == http.StateActive
+			if state == http.StateClosed {
+				end()
+			}
+		},
+		BaseContext:                  func(net.Listener) context.Context { return s.ctx },
+		ReadHeaderTimeout:            s.proxy.opts.Limits.Handshake,
+		IdleTimeout:                  idleTimeout,
+		MaxHeaderBytes:               maxHeader,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     quiet,
+	}
+	_ = server.Serve(&oneConn{conn: &prefixed{Conn: s.conn, from: from}})
+	<-ended
+	// The server has turned these away without asking the handler.
+	if spoke && e.requests == 0 && time.Since(start) >= server.ReadHeaderTimeout {
+		_ = s.refused("", errTooSlow)
+	} else if spoke && e.requests == 0 {
+		_ = s.refused("", refuse(malformed, "the connection does not start with a well-formed HTTP/1 request"))
+	}
+}
+
+func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	e.requests++
+	to, err := e.route(r)
+	if err == nil {
+		err = e.authorize(to.host)
+	}
+	switch {
+	case err != nil:
+	case r.Method == http.MethodConnect:
+		err = e.connect(w, to)
+	case r.Method == http.MethodOptions && r.Header.Get("Max-Forwards") == "0":
+		// The request is for the proxy itself. A relay asks this way about a name that its tool looked up.
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		e.forward(w, r, to)
+	}
+	if err != nil {
+		e.answer(w, to.host, err)
+	}
+}
+
+// route says where a request leads.
+func (e *exchange) route(r *http.Request) (target, error) {
+	secure := r.Method == http.MethodConnect || r.URL.Scheme == "https"
+	port := uint16(httpPort)
+	if secure {
+		port = httpsPort
+	}
+	to, err := parseTarget(r.Host, port)
+	switch {
+	case err != nil:
+		return to, err
+	case r.ProtoMajor != 1 || r.URL.Opaque != "" || !secure && r.URL.Scheme != "" && r.URL.Scheme != "http":
+		return to, refuse(malformed, "the proxy carries HTTP/1 requests; use CONNECT for anything else")
+	case e.asProxy:
+		return to, nil
+	case secure:
+		return to, refuse(malformed, "port 80 is no proxy; use the address in HTTPS_PROXY")
+	case e.pinned != "" && e.pinned != to.host:
+		return to, refuse(hostChanged, "the connection was opened for %s; open one for each host", e.pinned)
+	}
+	e.pinned = to.host
+	return target{to.host, httpPort}, nil
+}
+
+func (e *exchange) forward(w http.ResponseWriter, r *http.Request, to target) {
+	// After an upgrade to HTTP/2, each request could name a host unseen.
+	if strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Upgrade"), ",")), "h2") {
+		r.Header.Del("Upgrade")
+	}
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	w.Header()["Content-Type"] = nil // The server must not guess one that the host left out.
+	proxy := httputil.ReverseProxy{
+		Rewrite: func(p *httputil.ProxyRequest) {
+			if p.Out.URL.Host = to.String(); p.Out.URL.Scheme == "" {
+				p.Out.URL.Scheme = "http"
+			}
+			// A reverse proxy tidies these, but here they are the client's to send.
+			p.Out.URL.RawQuery = p.In.URL.RawQuery
+			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				if values, ok := p.In.Header[name]; ok {
+					p.Out.Header[name] = values
+				}
+			}
+		},
+		Transport:  e.upstreams,
+		BufferPool: shared,
+		ErrorLog:   quiet,
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() != nil {
+				panic(http.ErrAbortHandler) // The client has gone, and was refused nothing.
+			}
+			e.answer(w, to.host, asRefusal(err, unreachable))
+		},
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+func (e *exchange) answer(w http.ResponseWriter, host string, err error) {
+	why := e.refused(host, err)
+	w.Header().Set("Connection", "close")
+	http.Error(w, "flint-egress: "+why.sentence(host), statuses[why.reason])
+}
+
+// oneConn gives an http.Server one connection, which it goes on serving after Serve returns.
+type oneConn struct {
+	conn  net.Conn
+	taken bool
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.conn, nil
+}
+
+func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
+func (l *oneConn) Close() error   { return nil }
+
+// prefixed is a TCP connection whose first bytes have been read ahead.
+type prefixed struct {
+	net.Conn
+	from io.Reader
+}
+
+func (c *prefixed) Read(p []byte) (int, error) { return c.from.Read(p) }
+
+// CloseWrite lets the server deliver a refusal to a client that is still sending.
+func (c *prefixed) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
