@@ -87,12 +87,13 @@ func writeText(out *strings.Builder, text, indent string) {
 	switch {
 	case !strings.Contains(text, "\n"):
 		out.WriteString(" " + scalar(text) + "\n")
-	case strings.TrimSpace(text) == "" || len(text)-len(body) > 1 || hiddenAt(text) >= 0:
-		// A block cannot hold an escape, and editors trim the blank lines at its end.
+	case strings.TrimSpace(text) == "" || len(text)-len(body) > 1 || text[0] == '\t' || hiddenAt(text) >= 0:
+		// A block cannot hold an escape, editors trim the blank lines at its end,
+		// and kustomize garbles one that starts with a tab.
 		writeQuotedLines(out, text, indent)
 	default:
 		out.WriteString(" |")
-		if strings.ContainsAny(text[:1], " \t\n") {
+		if text[0] == ' ' || text[0] == '\n' {
 			out.WriteString("2") // or the first line would set the indentation
 		}
 		if body == text {
