@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/flint-operator/flint-operator/client"
+	"github.com/flint-operator/flint-operator/test/flintdsim"
 )
 
 func TestARefusalKeepsItsCodeMessageAndDetails(t *testing.T) {
@@ -28,7 +29,7 @@ func TestARefusalKeepsItsCodeMessageAndDetails(t *testing.T) {
 	if encoded, _ := json.Marshal(e); string(encoded) != wire {
 		t.Errorf("marshals to %s", encoded)
 	}
-	if e.Detail("callId") != "c1" || e.StatusCode != 400 || !e.Sent || errors.Is(e, client.CodeNotFound) || errors.Is(e, client.ErrBadAnswer) {
+	if e.Detail("callId") != "c1" || e.StatusCode != http.StatusBadRequest || !e.Sent || errors.Is(err, client.CodeNotFound) || errors.Is(err, client.ErrBadAnswer) {
 		t.Errorf("error = %#v", e)
 	}
 	if encoded, _ := json.Marshal(client.Errorf(client.CodeNotFound, "no %s", "a")); string(encoded) != `{"code":"not_found","message":"no a","details":{}}` {
@@ -86,7 +87,7 @@ func TestABadAnswerIsNeverAnEmptyList(t *testing.T) {
 		"other key":          {reply(200, `{"Approvals":[]}`), internal, `"approvals" key is missing`},
 		"no list":            {reply(200, `{"approvals":{}}`), internal, "no list"},
 		"Node's 431":         {reply(431, ""), client.CodeRequestTooLarge, "16 KB"},
-		"redirect":           {http.RedirectHandler("/elsewhere", 307).ServeHTTP, failed, `redirect to "/elsewhere"`},
+		"redirect":           {http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP, failed, `redirect to "/elsewhere"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rows, err := serve(t, tt.handler, client.WithMaxResponseBytes(1000)).Approvals(t.Context())
@@ -113,7 +114,7 @@ func TestNoErrorShowsASecret(t *testing.T) {
 		"message":    reply(401, `{"error":{"code":"unauthorized","message":`+string(quoted)+`}}`),
 		"details":    reply(401, `{"error":{"code":"unauthorized","details":{`+string(quoted)+`:[{"got":`+string(quoted)+`}]}}}`),
 		"other JSON": reply(400, `{"headers":{"authorization":`+string(quoted)+`}}`),
-		"redirect":   http.RedirectHandler("/login?token="+url.QueryEscape(testToken), 302).ServeHTTP,
+		"redirect":   http.RedirectHandler("/login?token="+url.QueryEscape(testToken), http.StatusFound).ServeHTTP,
 		"bad row":    reply(200, approvals(`{"id":`+string(quoted)+`,"status":`+string(quoted)+`}`)),
 		"not HTTP": func(w http.ResponseWriter, _ *http.Request) {
 			conn, _, _ := http.NewResponseController(w).Hijack()
@@ -158,6 +159,19 @@ func TestACallThatIsGivenUpMayHaveRun(t *testing.T) {
 	_, err := c.Call(ctx, "a", nil, client.Meta{})
 	if !wantError(t, err, client.CodeTransportFailed, "may have run").Sent || !errors.Is(err, context.Canceled) {
 		t.Errorf("error = %#v", err)
+	}
+}
+
+// The daemon refuses before it has read the request, so either its answer or a
+// broken pipe comes first.
+func TestAnOversizedCallNamesTheLimit(t *testing.T) {
+	t.Parallel()
+	c := flintdsim.Serve(t, flintdsim.Options{}).Client
+	for range 5 {
+		_, err := c.Call(t.Context(), "a", map[string]string{"text": strings.Repeat("x", 2<<20)}, client.Meta{})
+		if !errors.Is(err, client.CodeRequestTooLarge) {
+			wantError(t, err, client.CodeTransportFailed, "at most 1048576")
+		}
 	}
 }
 

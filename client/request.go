@@ -91,7 +91,7 @@ func (c *Client) send(ctx context.Context, r route, buffer []byte) (*answer, err
 		return nil, a.fault(CodeTransportFailed, "more than the limit of %d bytes; ask for less or raise the limit", c.maxBytes)
 	}
 	if err != nil {
-		return nil, a.lost(ctx, fmt.Errorf("the answer was cut off after %d bytes: %w", len(a.body), err), 0)
+		return nil, a.lost(ctx, fmt.Errorf("the answer was cut off after %d bytes: %w", len(a.body), err), len(r.body))
 	}
 	return a, nil
 }

@@ -49,7 +49,7 @@ func record(body string) (http.HandlerFunc, <-chan string) {
 }
 
 // wantError checks err's code, and that its text has each of parts.
-func wantError(t *testing.T, err error, code client.Code, parts ...string) *client.Error {
+func wantError(t *testing.T, err error, code client.Code, parts ...string) client.Error {
 	t.Helper()
 	e, ok := errors.AsType[*client.Error](err)
 	if !ok || !errors.Is(err, code) {
@@ -60,7 +60,7 @@ func wantError(t *testing.T, err error, code client.Code, parts ...string) *clie
 			t.Errorf("error %q does not say %q", err, part)
 		}
 	}
-	return e
+	return *e
 }
 
 const goodRow = `{"id":"a1","tool":"weather","library":"user","version":null,"manifest":{"hosts":["api.example.com"]},` +

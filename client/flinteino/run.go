@@ -70,7 +70,7 @@ func (r *run) open(listed []*schema.ToolInfo) []tool.BaseTool {
 	r.named, r.spare = make(map[string]*slot, len(listed)), make([]*slot, len(tools))
 	for i := range tools {
 		s := &slot{run: r}
-		// No Tool's name starts with a digit.
+		// No Tool's name starts with a digit, so these cannot clash.
 		s.info.Store(&schema.ToolInfo{Name: fmt.Sprintf("fl_%d", i)})
 		tools[i], r.spare[i] = s, s
 	}

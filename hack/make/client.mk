@@ -1,0 +1,7 @@
+# The providers' SDKs are very large and their speed is not under test, so they
+# are compiled without optimization.
+SDK_GCFLAGS := $(foreach sdk,github.com/anthropics github.com/openai google.golang.org/genai,-gcflags='$(sdk)/...=-N -l -dwarf=false')
+
+.PHONY: test-examples
+test-examples: ## Run the example agents' official SDKs against scripted providers
+	cd examples/agents && go test -vet=off $(SDK_GCFLAGS) ./...
