@@ -4,7 +4,7 @@ package v1alpha1
 //
 // +kubebuilder:validation:XValidation:rule="has(self.daemon) != has(self.toolBinding)",message="set exactly one of daemon and toolBinding"
 // +kubebuilder:validation:XValidation:rule="has(self.daemon) == has(self.library)",message="library is required with daemon, and not allowed with toolBinding"
-// +kubebuilder:validation:XValidation:rule="self.?daemon == oldSelf.?daemon && self.?toolBinding == oldSelf.?toolBinding && self.?library == oldSelf.?library && self.tool == oldSelf.tool && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest",message="the subject is immutable; another version is another request"
+// +kubebuilder:validation:XValidation:rule="(has(self.daemon) ? has(oldSelf.daemon) && self.daemon == oldSelf.daemon && self.library == oldSelf.library : has(oldSelf.toolBinding) && self.toolBinding == oldSelf.toolBinding) && self.tool == oldSelf.tool && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest",message="the subject is immutable; another version is another request"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.code) || (has(self.code) && self.code == oldSelf.code)",message="code may be added once and never changed"
 type Subject struct {
 	// Daemon is the FlintDaemon, in this namespace, that holds the tool.

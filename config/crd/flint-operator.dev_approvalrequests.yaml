@@ -219,9 +219,10 @@ spec:
                 - message: library is required with daemon, and not allowed with toolBinding
                   rule: has(self.daemon) == has(self.library)
                 - message: the subject is immutable; another version is another request
-                  rule: self.?daemon == oldSelf.?daemon && self.?toolBinding == oldSelf.?toolBinding
-                    && self.?library == oldSelf.?library && self.tool == oldSelf.tool
-                    && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest
+                  rule: '(has(self.daemon) ? has(oldSelf.daemon) && self.daemon ==
+                    oldSelf.daemon && self.library == oldSelf.library : has(oldSelf.toolBinding)
+                    && self.toolBinding == oldSelf.toolBinding) && self.tool == oldSelf.tool
+                    && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest'
                 - message: code may be added once and never changed
                   rule: '!has(oldSelf.code) || (has(self.code) && self.code == oldSelf.code)'
               votes:

@@ -12,6 +12,11 @@ const maxFailureBytes = 2048
 
 const lostAnswer = "the daemon's answer was lost, and the grant did not take"
 
+// MayHold reports whether an attempt may have left a grant in the daemon.
+func MayHold(grant *v1alpha1.Grant) bool {
+	return grant != nil && (grant.State == v1alpha1.GrantSent || grant.State == v1alpha1.GrantInForce)
+}
+
 // Answered returns a sent grant as the daemon's answer, or a fresh list, shows it.
 func Answered(grant v1alpha1.Grant, row Row) *v1alpha1.Grant {
 	switch {

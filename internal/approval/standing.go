@@ -22,6 +22,8 @@ type Standing struct {
 	Conflict string
 	// Obstacle is what keeps a decision from being carried out just now.
 	Obstacle string
+	// Absent says that what would hold the subject does not exist.
+	Absent string
 	// Grant is the last attempt to grant on a daemon.
 	Grant *v1alpha1.Grant
 }
@@ -48,7 +50,7 @@ func LastStanding(request *v1alpha1.ApprovalRequest, verdict Verdict) (s Standin
 	}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	s = Standing{
-		Asked:   status.RequestedAt != nil && status.Phase != v1alpha1.PhaseSuperseded,
+		Asked:   status.RequestedAt != nil && status.Phase != v1alpha1.PhaseSuperseded && status.Phase != v1alpha1.PhaseUnrequested,
 		InForce: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionApproved),
 		Grant:   status.Grant,
 	}

@@ -88,6 +88,8 @@ func describe(request *v1alpha1.ApprovalRequest, v Verdict, s Standing) report {
 		return report{v1alpha1.PhaseApproved, settled, v1alpha1.ReasonGranted, approvedBy + ", and in force"}
 	case s.InForce:
 		return report{v1alpha1.PhaseApproved, reconciling, v1alpha1.ReasonRevoking, "the grant is being revoked"}
+	case s.Absent != "":
+		return report{v1alpha1.PhaseUnrequested, settled, v1alpha1.ReasonDaemonUnknown, s.Absent + "; " + ifAsked(v)}
 	case !s.Asked && s.Refusing:
 		return report{v1alpha1.PhaseSuperseded, reconciling, v1alpha1.ReasonRevoking, "the tool has moved on, and this version's grant is being revoked"}
 	case !s.Asked && request.Status.RequestedAt != nil:
@@ -124,7 +126,7 @@ func ifAsked(v Verdict) string {
 
 // Shortfall tells a writer what keeps the verdict from being what the request's
 // decision, or their own vote, says. It is empty if nothing does.
-func Shortfall(request *v1alpha1.ApprovalRequest, verdict Verdict, user string) string {
+func Shortfall(request *v1alpha1.ApprovalRequest, verdict Verdict, user string, needs Needs) string {
 	wanted, own := request.Spec.Decision, voteOf(request.Spec.Votes, user)
 	if wanted == "" && own != nil {
 		wanted = own.Decision
@@ -136,7 +138,7 @@ func Shortfall(request *v1alpha1.ApprovalRequest, verdict Verdict, user string) 
 		return "not approved: " + verdict.Missing
 	case wanted == v1alpha1.Denied && verdict.Outcome != Denied:
 		return "not denied, since only a change of spec.decision casts a vote; run: " + Command("deny", request)
-	case wanted == "" && verdict.Approved():
+	case wanted == "" && verdict.Approved() && needs.Approve && request.Spec.Retries == 0:
 		return "still approved by " + verdict.DecidedBy + "; to take the grant back, run: " + Command("deny", request)
 	}
 	return ""

@@ -107,9 +107,8 @@ func (f Facts) goneID() string {
 	if len(f.Gone) > 0 {
 		return f.Gone[0]
 	}
-	g := f.Grant
-	if g != nil && (g.State == v1alpha1.GrantSent || g.State == v1alpha1.GrantInForce) && (f.Row == nil || f.Row.ID != g.ID) {
-		return g.ID
+	if MayHold(f.Grant) && (f.Row == nil || f.Row.ID != f.Grant.ID) {
+		return f.Grant.ID
 	}
 	return ""
 }

@@ -33,6 +33,17 @@ type Needs struct {
 	Override bool
 }
 
+// Verbs returns the RBAC verbs that are needed.
+func (n Needs) Verbs() (verbs []string) {
+	if n.Approve {
+		verbs = append(verbs, v1alpha1.VerbApprove)
+	}
+	if n.Override {
+		verbs = append(verbs, v1alpha1.VerbOverride)
+	}
+	return verbs
+}
+
 // Admit rewrites next, which a writer wants to store in place of old (nil on
 // creation), so that it records the writer's vote and keeps everyone else's.
 func Admit(old, next *v1alpha1.ApprovalRequest, writer Writer, now time.Time) (Needs, error) {

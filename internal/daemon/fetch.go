@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/flint-operator/flint-operator/client"
@@ -62,7 +63,7 @@ func (l *Link) fetch(name string, e *entry, lane *lane) {
 			lane.stalled = false
 			if matches {
 				e.code = &tool.Source
-			} else {
+			} else if !errors.Is(err, context.Canceled) {
 				e.refetchAt = time.Now().Add(refetchDelay)
 				time.AfterFunc(refetchDelay, func() { l.wake(name, false) })
 			}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/visible"
@@ -103,7 +102,7 @@ func (l *Link) Done(name string, view View) {
 		for _, lane := range l.lanes {
 			lane.release(name)
 		}
-		if e.row == nil && len(e.gone) == 0 && e.obstacle == "" && (e.attempt == nil || view.request == "" && !open(e.attempt.grant)) {
+		if e.spent(view.request != "") {
 			delete(l.entries, name)
 		}
 	}
@@ -221,7 +220,13 @@ func (l *Link) lane(e *entry) *lane {
 	return l.lanes[e.library]
 }
 
-// open reports whether an attempt may have left a grant in the daemon.
-func open(grant *v1alpha1.Grant) bool {
-	return grant != nil && (grant.State == v1alpha1.GrantSent || grant.State == v1alpha1.GrantInForce)
+// spent reports whether an entry holds nothing worth remembering.
+func (e *entry) spent(hasRequest bool) bool {
+	if e.row != nil || len(e.gone) > 0 {
+		return false
+	}
+	if hasRequest {
+		return e.attempt == nil && e.failures == 0
+	}
+	return e.attempt == nil || !approval.MayHold(e.attempt.grant)
 }

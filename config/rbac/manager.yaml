@@ -1,0 +1,88 @@
+# What the manager needs to keep daemons in step with their requests.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: flint-manager
+  namespace: flint-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-manager
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [flint-operator.dev]
+    resources: [flintdaemons]
+    verbs: [get, list, watch]
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests/status, flintdaemons/status]
+    verbs: [update]
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalpolicies]
+    verbs: [list, watch]
+  # Their labels select policies.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # A daemon's token and CA.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  # A daemon with a podSelector.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # To tell an uninstallation from a deleted request, before it revokes anything.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [approvalrequests.flint-operator.dev, approvalpolicies.flint-operator.dev]
+    verbs: [get]
+  # Who may vote, and who may read metrics.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flint-manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flint-manager}
+subjects:
+  - {kind: ServiceAccount, name: flint-manager, namespace: flint-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: flint-manager-leader
+  namespace: flint-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [flint-manager]
+    verbs: [get, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: flint-manager-leader
+  namespace: flint-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: flint-manager-leader}
+subjects:
+  - {kind: ServiceAccount, name: flint-manager, namespace: flint-system}

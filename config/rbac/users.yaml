@@ -1,0 +1,51 @@
+# Roles for people. Bind them in a namespace, or in the whole cluster.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-viewer
+  labels:
+    # The built-in roles get this one alone: "edit" and "admin" cannot vote.
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests, flintdaemons, toolbindings, approvalpolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-approver
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests, flintdaemons, toolbindings, approvalpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests]
+    verbs: [patch]
+  - apiGroups: [flint-operator.dev]
+    resources: [flintdaemons, toolbindings]
+    verbs: [approve]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-admin
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [approvalrequests, flintdaemons, toolbindings, approvalpolicies]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [flint-operator.dev]
+    resources: [flintdaemons, toolbindings]
+    verbs: [approve, override]
+---
+# Bind this to Prometheus's service account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-metrics-reader
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]

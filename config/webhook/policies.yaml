@@ -1,0 +1,85 @@
+# Deleting a request would end its denials, so that takes the same right as overriding them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: flint-keep-denials
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [flint-operator.dev]
+        apiVersions: [v1alpha1]
+        resources: [approvalrequests]
+        operations: [DELETE]
+  matchConditions:
+    - name: denied
+      expression: has(oldObject.spec.votes) && oldObject.spec.votes.exists(v, v.decision == 'Denied')
+  variables:
+    - name: resource
+      expression: "has(oldObject.spec.subject.daemon) ? 'flintdaemons' : 'toolbindings'"
+    - name: owner
+      expression: "has(oldObject.spec.subject.daemon) ? oldObject.spec.subject.daemon : oldObject.spec.subject.toolBinding"
+  validations:
+    - expression: >-
+        has(namespaceObject.metadata.deletionTimestamp) ||
+        authorizer.group('flint-operator.dev').resource(variables.resource).namespace(request.namespace)
+        .name(variables.owner).check('override').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'this request holds a denial, and deleting it needs the verb "override" on ' +
+        variables.resource + '/' + variables.owner + '; the ClusterRole flint-admin has it'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: flint-keep-denials
+spec:
+  policyName: flint-keep-denials
+  validationActions: [Deny]
+---
+# A FlintDaemon adopts the grants that it finds, and has the manager send a Secret to a URL.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: flint-guard-daemons
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [flint-operator.dev]
+        apiVersions: [v1alpha1]
+        resources: [flintdaemons]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: more-than-the-interval
+      expression: >-
+        oldObject == null ||
+        dyn(object.spec).exists(k, k != 'interval' && (!(k in dyn(oldObject.spec)) || dyn(object.spec)[k] != dyn(oldObject.spec)[k])) ||
+        dyn(oldObject.spec).exists(k, !(k in dyn(object.spec)))
+  variables:
+    - name: unreadable
+      expression: >-
+        ([object.spec.tokenSecretRef.name] +
+        (has(object.spec.caSecretRef) ? [object.spec.caSecretRef.name] : []) +
+        (has(object.spec.notificationSecretRef) ? [object.spec.notificationSecretRef.name] : []))
+        .filter(s, !authorizer.group('').resource('secrets').namespace(request.namespace).name(s).check('get').allowed())
+  validations:
+    - expression: >-
+        authorizer.group('flint-operator.dev').resource('flintdaemons').namespace(request.namespace)
+        .name(object.metadata.name).check('approve').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'setting how a daemon is reached or governed needs the verb "approve" on flintdaemons/' +
+        object.metadata.name + '; the ClusterRole flint-admin has it'
+    - expression: size(variables.unreadable) == 0
+      reason: Forbidden
+      messageExpression: >-
+        'a FlintDaemon may name only Secrets that you may read, and you may not get Secret "' + variables.unreadable[0] + '"'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: flint-guard-daemons
+spec:
+  policyName: flint-guard-daemons
+  validationActions: [Deny]

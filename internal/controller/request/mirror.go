@@ -1,0 +1,71 @@
+package request
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flint-operator/flint-operator/internal/approval"
+)
+
+// create makes the request for a row, with its code unless the daemon is slow to give it.
+func (r *reconciler) create(ctx context.Context, p *pass) error {
+	request := approval.NewRequest(p.link.Daemon.Namespace, p.Row.Subject)
+	switch {
+	case p.occupant != nil && p.occupant.DeletionTimestamp != nil:
+		return nil
+	case p.occupant != nil || r.Retired.Taken(request):
+		p.link.Hold(p.Name, "its request's name, "+p.Name+", belongs to another version; any change to the tool gives it a new one")
+		return nil
+	}
+	// A grant that is to be adopted is as good as decided, so no limit holds it back.
+	limited := p.Row.Status != approval.RowApproved
+	if full := r.usage.exhausted(daemonOf(request)); limited && full != "" {
+		p.link.Hold(p.Name, full)
+		return nil
+	}
+	code, wait := p.link.Code(p.Name)
+	if wait {
+		return nil
+	}
+	request.Spec.Subject.Code = code
+	if full := r.usage.reserve(request); limited && full != "" {
+		p.link.Hold(p.Name, full)
+		return nil
+	}
+	err := client.IgnoreAlreadyExists(r.client.Create(ctx, request))
+	if err == nil {
+		p.link.Hold(p.Name, "")
+		return nil
+	}
+	if r.usage.observe(request, true) {
+		p.link.WakeHeld()
+	}
+	switch {
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return nil
+	case apierrors.IsInvalid(err):
+		p.link.Hold(p.Name, "the API server refuses its request: "+err.Error())
+		return nil
+	case apierrors.IsForbidden(err):
+		p.link.Hold(p.Name, "the API server refuses its request: "+err.Error())
+	}
+	return fmt.Errorf("creating the request: %w", err)
+}
+
+// addCode fills in the code of a request that was made or committed without it.
+func (r *reconciler) addCode(ctx context.Context, p *pass) error {
+	if p.Request == nil || p.Row == nil || p.Request.Spec.Subject.Code != "" || !r.usage.roomForCode(daemonOf(p.Request)) {
+		return nil
+	}
+	code, _ := p.link.Code(p.Name)
+	if code == "" {
+		return nil
+	}
+	withCode := p.Request.DeepCopy()
+	withCode.Spec.Subject.Code = code
+	return r.client.Patch(ctx, withCode, client.MergeFromWithOptions(p.Request, client.MergeFromWithOptimisticLock{}))
+}

@@ -1,0 +1,128 @@
+package request
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// Limits bound what one daemon's agents can put in etcd with nobody deciding.
+type Limits struct {
+	Requests  int
+	CodeBytes int
+}
+
+// DefaultLimits are far above what people could review.
+var DefaultLimits = Limits{Requests: 20_000, CodeBytes: 256 << 20}
+
+const trimmedPrefix = "trimmed:"
+
+// Trim is the cache's transform for requests. It leaves the size of the code in
+// its place, so the manager's memory does not grow with it. A cached request may
+// therefore only be written by a patch, or to its status.
+func Trim(object any) (any, error) {
+	if request, ok := object.(*v1alpha1.ApprovalRequest); ok {
+		request.ManagedFields = nil
+		delete(request.Annotations, corev1.LastAppliedConfigAnnotation)
+		if size := codeSize(request); size > 0 {
+			request.Spec.Subject.Code = trimmedPrefix + strconv.Itoa(size)
+		}
+	}
+	return object, nil
+}
+
+func codeSize(request *v1alpha1.ApprovalRequest) int {
+	if digits, ok := strings.CutPrefix(request.Spec.Subject.Code, trimmedPrefix); ok {
+		if size, err := strconv.Atoi(digits); err == nil && size > 0 {
+			return size
+		}
+	}
+	return len(request.Spec.Subject.Code)
+}
+
+// usage counts each daemon's requests that have no vote.
+type usage struct {
+	limits Limits
+
+	mu      sync.Mutex
+	daemons map[types.NamespacedName]*tally
+}
+
+type tally struct {
+	sizes map[string]int
+	bytes int
+}
+
+func newUsage(limits Limits) *usage {
+	return &usage{limits: limits, daemons: map[types.NamespacedName]*tally{}}
+}
+
+// observe counts a request as it is now, and reports whether that made room where there was none.
+func (u *usage) observe(request *v1alpha1.ApprovalRequest, deleted bool) (freed bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	key := daemonOf(request)
+	wasFull := u.full(key) != ""
+	u.count(request, !deleted && len(request.Spec.Votes) == 0)
+	return wasFull && u.full(key) == ""
+}
+
+// reserve counts a request that is about to be written, or says which limit is reached.
+func (u *usage) reserve(request *v1alpha1.ApprovalRequest) (full string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if full = u.full(daemonOf(request)); full == "" {
+		u.count(request, true)
+	}
+	return full
+}
+
+// exhausted says which of a daemon's limits is reached, or "".
+func (u *usage) exhausted(daemon types.NamespacedName) string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.full(daemon)
+}
+
+// roomForCode reports whether code may be added to one of a daemon's requests.
+func (u *usage) roomForCode(daemon types.NamespacedName) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.daemons[daemon] == nil || u.daemons[daemon].bytes < u.limits.CodeBytes
+}
+
+func (u *usage) count(request *v1alpha1.ApprovalRequest, counts bool) {
+	key := daemonOf(request)
+	t := u.daemons[key]
+	if t == nil {
+		t = &tally{sizes: map[string]int{}}
+		u.daemons[key] = t
+	}
+	t.bytes -= t.sizes[request.Name]
+	delete(t.sizes, request.Name)
+	if counts {
+		t.sizes[request.Name] = codeSize(request)
+		t.bytes += codeSize(request)
+	}
+	if len(t.sizes) == 0 {
+		delete(u.daemons, key)
+	}
+}
+
+func (u *usage) full(daemon types.NamespacedName) string {
+	const wayOut = "; decide some of them to make room"
+	switch t := u.daemons[daemon]; {
+	case t == nil:
+	case len(t.sizes) >= u.limits.Requests:
+		return fmt.Sprintf("the limit of %d undecided requests is reached", u.limits.Requests) + wayOut
+	case t.bytes >= u.limits.CodeBytes:
+		return fmt.Sprintf("the limit of %d bytes of code in undecided requests is reached", u.limits.CodeBytes) + wayOut
+	}
+	return ""
+}

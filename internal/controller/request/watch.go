@@ -1,0 +1,87 @@
+package request
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+)
+
+// requestHandler keeps the count of what is mirrored, and queues what changed.
+func (r *reconciler) requestHandler() handler.EventHandler {
+	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	seen := func(o client.Object, deleted bool, priority int) {
+		request := o.(*v1alpha1.ApprovalRequest)
+		if request.Spec.Subject.Daemon == "" {
+			return
+		}
+		if r.usage.observe(request, deleted) {
+			if link := r.links.Get(daemonOf(request)); link != nil {
+				link.WakeHeld()
+			}
+		}
+		r.enqueue(client.ObjectKeyFromObject(request), priority)
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) {
+			if e.IsInInitialList {
+				seen(e.Object, false, priorityBacklog)
+			} else {
+				seen(e.Object, false, 0)
+			}
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
+			if e.ObjectNew.GetGeneration() != e.ObjectOld.GetGeneration() {
+				seen(e.ObjectNew, false, priorityUrgent)
+			} else {
+				seen(e.ObjectNew, false, 0)
+			}
+		},
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) {
+			r.Retired.Retire(e.Object.(*v1alpha1.ApprovalRequest))
+			seen(e.Object, true, priorityUrgent)
+		},
+	}
+}
+
+func (r *reconciler) wake(key types.NamespacedName, urgent bool) {
+	if urgent {
+		r.enqueue(key, priorityUrgent)
+	} else {
+		r.enqueue(key, priorityBacklog)
+	}
+}
+
+func (r *reconciler) enqueue(key types.NamespacedName, priority int) {
+	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: key})
+}
+
+// wakeAll queues the daemons' requests that a list finds, with those that hold a grant first.
+func (r *reconciler) wakeAll(ctx context.Context, opts ...client.ListOption) {
+	var list v1alpha1.ApprovalRequestList
+	if err := r.client.List(ctx, &list, append(opts, client.UnsafeDisableDeepCopy)...); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list requests to judge them again")
+	}
+	for i := range list.Items {
+		switch request := &list.Items[i]; {
+		case request.Spec.Subject.Daemon == "":
+		case approval.MayHold(request.Status.Grant):
+			r.enqueue(client.ObjectKeyFromObject(request), 0)
+		default:
+			r.enqueue(client.ObjectKeyFromObject(request), priorityBacklog)
+		}
+	}
+}
+
+func daemonOf(request *v1alpha1.ApprovalRequest) types.NamespacedName {
+	return types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Subject.Daemon}
+}

@@ -1,0 +1,35 @@
+package manager
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/controller/request"
+)
+
+// cacheOptions keep requests' code and Secrets' content out of the manager's memory.
+func cacheOptions(namespaces []string) cache.Options {
+	options := cache.Options{
+		// A stray cached read of a Secret would start to cache every Secret.
+		ReaderFailOnMissingInformer: true,
+		DefaultTransform:            trimMetadata,
+		ByObject:                    map[client.Object]cache.ByObject{&v1alpha1.ApprovalRequest{}: {Transform: request.Trim}},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+func trimMetadata(object any) (any, error) {
+	// kubectl's last-applied annotation holds a Secret's data.
+	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+		partial.Annotations = nil
+	}
+	return cache.TransformStripManagedFields()(object)
+}

@@ -1,0 +1,48 @@
+package manager
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/flint-operator/flint-operator/internal/controller/request"
+	"github.com/flint-operator/flint-operator/internal/workload"
+)
+
+// Options are the manager's settings.
+type Options struct {
+	workload.Installation
+
+	Namespaces   []string
+	BackupUsers  []string
+	GatewayNames []string
+	Limits       request.Limits
+
+	LeaderElect       bool
+	ServeNetworkCheck bool
+	WebhookHost       string
+	WebhookPort       int
+	HealthAddress     string
+	MetricsAddress    string
+	PprofAddress      string
+}
+
+// AddFlags sets the defaults, and lets flags change them.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Namespace = "flint-system"
+	flags.StringSliceVar(&o.Namespaces, "namespaces", nil, "Namespaces to serve. The default is all.")
+	flags.StringSliceVar(&o.BackupUsers, "backup-users", nil, "Users who may create a request that carries other people's votes, to restore a backup.")
+	flags.StringSliceVar(&o.GatewayNames, "gateway-names", nil, "Further DNS names or addresses for the gateway's certificate.")
+	flags.IntVar(&o.Limits.Requests, "max-undecided-requests", request.DefaultLimits.Requests, "How many requests with no vote one daemon may have.")
+	flags.IntVar(&o.Limits.CodeBytes, "max-undecided-code-bytes", request.DefaultLimits.CodeBytes, "How much code those requests may hold.")
+
+	flags.StringVar(&o.RelayImage, "relay-image", "flint-operator:dev", "The image that tool pods copy the relay from.")
+	flags.StringVar(&o.ClusterDomain, "cluster-domain", "cluster.local", "The cluster's DNS domain, for the names of approved Services.")
+	flags.BoolVar(&o.SkipNetworkCheck, "skip-network-check", false, "Start tools even where NetworkPolicy is not enforced. They can then reach anything.")
+	flags.BoolVar(&o.ServeNetworkCheck, "serve-network-check", true, "Answer the tool pods' start-up check.")
+
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Elect one replica to run the controllers. Turn this off only for a single process.")
+	flags.StringVar(&o.WebhookHost, "webhook-host", "", "The address that the webhooks listen on. The default is all.")
+	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "The port of the webhooks.")
+	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz.")
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8443", `The address of /metrics, over TLS and for authorized users. "0" turns it off.`)
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "", "The address of Go's profiler, which has no authentication. The default is off.")
+}

@@ -1,0 +1,132 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/policy"
+	"github.com/flint-operator/flint-operator/internal/visible"
+)
+
+// requests is the mutating webhook that turns writes into votes.
+type requests struct {
+	client      client.Client
+	policies    *policy.Source
+	backupUsers []string
+}
+
+func (h *requests) Handle(ctx context.Context, req admission.Request) admission.Response {
+	old, next, err := decodeRequests(req)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	user, now := req.UserInfo, time.Now()
+	writer := approval.Writer{User: user.Username, Groups: user.Groups, Backup: slices.Contains(h.backupUsers, user.Username)}
+	needs, err := approval.Admit(old, next, writer, now)
+	if err != nil {
+		return admission.Denied(visible.Line(err.Error()))
+	}
+	rules, err := h.policies.Rules(ctx, req.Namespace, next.Spec.Subject)
+	rulesKnown := err == nil // a new namespace may not be cached yet, and that must not stop a denial
+
+	for _, verb := range needs.Verbs() {
+		if refusal, err := h.authorize(ctx, user, verb, req.Namespace, next.Spec.Subject); err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		} else if refusal != "" {
+			return admission.Denied(refusal)
+		}
+	}
+	if needs.Override && approval.IsServiceAccount(user.Username) && !slices.Contains(rules.TrustedWriters, user.Username) {
+		return admission.Denied(fmt.Sprintf("%s is a service account, and may override denials only where an ApprovalPolicy names it in trustedWriters", user.Username))
+	}
+
+	fitLastApplied(next)
+	admitted, err := json.Marshal(next)
+	if err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
+	response := admission.PatchResponseFromRaw(req.Object.Raw, admitted)
+	if rulesKnown {
+		next.Namespace = req.Namespace
+		var editor string
+		if old != nil && old.Spec.Subject.ToolBinding != "" {
+			editor = old.Status.Requester
+		}
+		verdict := approval.Judge(next, rules, editor, now)
+		if warning := approval.Shortfall(next, verdict, user.Username, needs); warning != "" {
+			response.Warnings = []string{visible.Line(warning)}
+		}
+	}
+	return response
+}
+
+// decodeRequests reads field names as strictly as the API server does. Old is nil on creation.
+func decodeRequests(req admission.Request) (old, next *v1alpha1.ApprovalRequest, err error) {
+	next = &v1alpha1.ApprovalRequest{}
+	if err := kjson.Unmarshal(req.Object.Raw, next); err != nil {
+		return nil, nil, fmt.Errorf("the request cannot be read (times look like 2027-03-01T00:00:00Z): %w", err)
+	}
+	if req.Operation == admissionv1.Update {
+		old = &v1alpha1.ApprovalRequest{}
+		err = kjson.Unmarshal(req.OldObject.Raw, old)
+	}
+	return old, next, err
+}
+
+// authorize returns why a user may not use a verb on a subject's daemon or binding, or "".
+func (h *requests) authorize(ctx context.Context, user authenticationv1.UserInfo, verb, namespace string, subject v1alpha1.Subject) (string, error) {
+	resource, name := approval.Owner(subject)
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: verb, Group: v1alpha1.Group, Resource: resource, Namespace: namespace, Name: name,
+		},
+	}}
+	for key, values := range user.Extra {
+		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	if err := h.client.Create(ctx, review); err != nil {
+		return "", fmt.Errorf("asking whether %s may %s: %w", user.Username, verb, err)
+	}
+	if review.Status.Allowed {
+		return "", nil
+	}
+	role := "flint-approver"
+	if verb == v1alpha1.VerbOverride {
+		role = "flint-admin"
+	}
+	return fmt.Sprintf("user %q lacks the verb %q on %s/%s in namespace %s; the ClusterRole %s has it",
+		user.Username, verb, resource, name, namespace, role), nil
+}
+
+// fitLastApplied drops the code from kubectl's copy of the applied object if the
+// copy would pass the API server's limit on annotations. The code never changes,
+// so a later apply needs no record of it.
+func fitLastApplied(request *v1alpha1.ApprovalRequest) {
+	if apivalidation.ValidateAnnotationsSize(request.Annotations) == nil {
+		return
+	}
+	var applied v1alpha1.ApprovalRequest
+	if json.Unmarshal([]byte(request.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
+		return
+	}
+	applied.Spec.Subject.Code = ""
+	if text, err := json.Marshal(applied); err == nil {
+		request.Annotations[corev1.LastAppliedConfigAnnotation] = string(text)
+	}
+}

@@ -1,0 +1,21 @@
+// Package webhook is the operator's admission: it records who votes and who
+// edits, and refuses what the CRDs' own rules cannot see.
+package webhook
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/policy"
+)
+
+// Setup serves the webhooks at the paths that config/webhook names.
+func Setup(mgr manager.Manager, policies *policy.Source, backupUsers []string) {
+	server := mgr.GetWebhookServer()
+	server.Register("/approvalrequests", &admission.Webhook{
+		Handler: &requests{client: mgr.GetClient(), policies: policies, backupUsers: backupUsers},
+	})
+	server.Register("/toolbindings", &admission.Webhook{Handler: ToolBindings{BackupUsers: backupUsers}})
+	server.Register("/approvalpolicies", admission.WithValidator[*v1alpha1.ApprovalPolicy](mgr.GetScheme(), policyValidator{}))
+}

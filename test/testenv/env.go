@@ -1,0 +1,126 @@
+// Package testenv runs the operator on a real etcd and kube-apiserver, installed
+// from config/ and under its own service account. It has no nodes and none of
+// Kubernetes' own controllers.
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	kruntime "k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// System is the operator's namespace.
+const System = "flint-system"
+
+// Options configure an Env.
+type Options struct {
+	// Logs takes the manager's log. The default drops it.
+	Logs io.Writer
+	// ManagerFlags are added to the manager's command line.
+	ManagerFlags []string
+	// ManagerBinary runs the manager as a child process. The default runs it in this one.
+	ManagerBinary string
+}
+
+// Env is a running API server with the operator installed.
+type Env struct {
+	// Environment has the admin's Config, and AddUser.
+	*envtest.Environment
+	// Client is the admin's, and uncached.
+	Client client.WithWatch
+	// Assets is the folder that holds kubectl.
+	Assets string
+
+	options       Options
+	logger        logr.Logger
+	managerConfig *rest.Config
+	manager       *runningManager
+	writes        writeCounter
+}
+
+// Root returns the folder of the repository.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Start starts the API server and the manager, and returns once votes are recorded.
+func Start(options Options) (*Env, error) {
+	if options.Logs == nil {
+		options.Logs = io.Discard
+	}
+	tools := exec.Command(filepath.Join(Root(), "hack", "tools"), "assets")
+	tools.Stderr = os.Stderr
+	assets, err := tools.Output()
+	if err != nil {
+		return nil, fmt.Errorf("finding etcd and kube-apiserver: %w", err)
+	}
+	scheme := kruntime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	e := &Env{Assets: strings.TrimSpace(string(assets)), options: options, logger: logr.FromSlogHandler(slog.NewTextHandler(options.Logs, nil))}
+	log.SetLogger(e.logger)
+	klog.SetLogger(e.logger)
+	e.Environment = &envtest.Environment{
+		Scheme:                   scheme,
+		BinaryAssetsDirectory:    e.Assets,
+		UseExistingCluster:       new(false),
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{filepath.Join(Root(), "config", "crd")}, MaxTime: patience},
+		WebhookInstallOptions: envtest.WebhookInstallOptions{
+			Paths: []string{filepath.Join(Root(), "config", "webhook", "webhooks.yaml")}, LocalServingHost: "127.0.0.1", MaxTime: patience,
+		},
+	}
+	e.ControlPlane.GetAPIServer().Configure().
+		Set("service-cluster-ip-range", "10.0.0.0/20").
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Set("advertise-address", "192.0.2.1") // only ever written into the "kubernetes" Service's endpoints
+	if _, err := e.Environment.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the API server: %w", err), e.Environment.Stop())
+	}
+	e.Config.QPS = -1
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if e.Client, err = client.NewWithWatch(e.Config, client.Options{Scheme: scheme}); err == nil {
+		err = e.install(ctx)
+	}
+	if err == nil {
+		err = e.StartManager()
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.Stop())
+	}
+	return e, nil
+}
+
+// Stop ends the manager and the API server.
+func (e *Env) Stop() error { return errors.Join(e.StopManager(), e.Environment.Stop()) }
+
+// patience bounds every wait. It is long so that a busy machine fails no test.
+var patience = func() time.Duration {
+	if d, err := time.ParseDuration(os.Getenv("FLINT_TEST_PATIENCE")); err == nil {
+		return d
+	}
+	return 2 * time.Minute
+}()
