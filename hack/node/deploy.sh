@@ -37,7 +37,7 @@ write_overlay() {
 		local name=$component path=image
 		[[ $component != relay ]] || name=manager path=env/0/value
 		echo "- target: {kind: Deployment, name: flint-$name}"
-		echo "  patch: '[{op: replace, path: /spec/template/spec/containers/0/$path, value: \"$(component_image "$component")\"}]'"
+		echo "  patch: '- {op: replace, path: /spec/template/spec/containers/0/$path, value: \"$(component_image "$component")\"}'"
 	done
 }
 

@@ -10,9 +10,9 @@ import (
 var flags = map[string][]string{
 	"manager": {
 		listFlag("namespaces", "namespaces"),
-		listFlag("backup-identities", "backupIdentities"),
+		listFlag("backup-users", "backupUsers"),
 		listFlag("gateway-names", "gateway.names"),
-		offFlag("require-network-policy", "requireNetworkPolicy"),
+		unlessFlag("skip-network-check", "requireNetworkPolicy"),
 	},
 	"gateway": {listFlag("namespaces", "namespaces")},
 	"egress": {
@@ -25,8 +25,8 @@ func listFlag(name, value string) string {
 	return lines(`{{- with .Values.%s }}`+"\n"+`- {{ join "," . | print "--%s=" | quote }}`+"\n{{- end }}", value, name)
 }
 
-func offFlag(name, value string) string {
-	return lines("{{- if not .Values.%s }}\n- --%s=false\n{{- end }}", value, name)
+func unlessFlag(name, value string) string {
+	return lines("{{- if not .Values.%s }}\n- --%s\n{{- end }}", value, name)
 }
 
 // optional is a field that is left out when its value is empty.

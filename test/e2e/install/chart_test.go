@@ -49,10 +49,10 @@ func TestChartDefaultsAreTheKustomization(t *testing.T) {
 
 // TestChartSettingsAreFlags holds the chart's arguments to the programs' own lists of flags.
 func TestChartSettingsAreFlags(t *testing.T) {
-	got := objects(t, helm(t, "template", chartSource, "--set", "namespaces={a,b},backupIdentities={velero}",
+	got := objects(t, helm(t, "template", chartSource, "--set", "namespaces={a,b},backupUsers={velero}",
 		"--set", "requireNetworkPolicy=false,gateway.names={tools.example.com},egress.allowRanges={10.20.0.0/16,fd00::/8}"))
 	for component, want := range map[string][]string{
-		"manager": {"--namespaces=a,b", "--backup-identities=velero", "--gateway-names=tools.example.com", "--require-network-policy=false"},
+		"manager": {"--namespaces=a,b", "--backup-users=velero", "--gateway-names=tools.example.com", "--skip-network-check"},
 		"gateway": {"--namespaces=a,b"},
 		"egress":  {"--namespaces=a,b", "--allow-ranges=10.20.0.0/16,fd00::/8"},
 	} {
