@@ -71,8 +71,8 @@ func TestAnEmptyManifestGivesNothing(t *testing.T) {
 	if *pod.AutomountServiceAccountToken || *pod.EnableServiceLinks || len(pod.HostAliases)+len(tool.EnvFrom) > 0 || pod.DNSPolicy != corev1.DNSNone {
 		t.Errorf("the pod is given something: %+v", pod)
 	}
-	if !slices.Contains(tool.Command, "--network-check=10.0.0.2:9751") || tool.Command[len(tool.Command)-1] != "café\n$$(HOME)" {
-		t.Errorf("command = %q", tool.Command)
+	if !slices.Contains(pod.InitContainers[0].Command, "--network-check=10.0.0.2:9751") || tool.Command[len(tool.Command)-1] != "café\n$$(HOME)" {
+		t.Errorf("commands = %q, %q", pod.InitContainers[0].Command, tool.Command)
 	}
 }
 

@@ -35,7 +35,7 @@ func (p *Plan) podTemplate() corev1.PodTemplateSpec {
 		InitContainers: []corev1.Container{p.container(corev1.Container{
 			Name:         "install-relay",
 			Image:        p.RelayImage,
-			Command:      []string{"/relay", "install", relayPath},
+			Command:      p.installCommand(),
 			VolumeMounts: []corev1.VolumeMount{{Name: "relay", MountPath: "/flint/bin"}},
 		})},
 		Containers: []corev1.Container{p.container(corev1.Container{
@@ -111,17 +111,24 @@ func readinessProbe() *corev1.Probe {
 	}
 }
 
+// installCommand checks the network from the operator's own image, before anything
+// of the author's is mounted or run that could skip the check.
+func (p *Plan) installCommand() []string {
+	if p.SkipNetworkCheck {
+		return []string{"/relay", "install", relayPath}
+	}
+	return []string{"/relay", "install", "--network-check=" + net.JoinHostPort(p.CheckIP, strconv.Itoa(wire.CheckPort)), relayPath}
+}
+
 func (p *Plan) command() []string {
 	command := []string{relayPath, "run",
 		"--protocol=" + string(p.Version.Protocol),
 		"--tls-dir=/flint/tls",
+		"--dns=127.0.0.1:53",
 		"--drain-timeout=" + (p.CallTimeout + stopMargin).String(),
 	}
 	if p.Declarations != "" {
 		command = append(command, "--declarations=/flint/declarations/tools.json")
-	}
-	if !p.SkipNetworkCheck {
-		command = append(command, "--network-check="+net.JoinHostPort(p.CheckIP, strconv.Itoa(wire.CheckPort)))
 	}
 	command = append(command, "--")
 	for _, arg := range slices.Concat(p.Version.Command, p.Version.Args) {
