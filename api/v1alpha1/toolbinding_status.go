@@ -22,6 +22,7 @@ type ToolBindingStatus struct {
 	// serves under its own approval until the granted version's pods replace it.
 	// +optional
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4
 	Draining []GrantedVersion `json:"draining,omitempty"`
 
 	// Tools are the first 1,000 tools on offer, as the newest ready pod describes them.

@@ -1759,6 +1759,7 @@ spec:
                   - image
                   - version
                   type: object
+                maxItems: 4
                 type: array
                 x-kubernetes-list-type: atomic
               granted:

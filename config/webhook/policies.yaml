@@ -56,13 +56,6 @@ spec:
         oldObject == null ||
         dyn(object.spec).exists(k, k != 'interval' && (!(k in dyn(oldObject.spec)) || dyn(object.spec)[k] != dyn(oldObject.spec)[k])) ||
         dyn(oldObject.spec).exists(k, !(k in dyn(object.spec)))
-  variables:
-    - name: unreadable
-      expression: >-
-        ([object.spec.tokenSecretRef.name] +
-        (has(object.spec.caSecretRef) ? [object.spec.caSecretRef.name] : []) +
-        (has(object.spec.notificationSecretRef) ? [object.spec.notificationSecretRef.name] : []))
-        .filter(s, !authorizer.group('').resource('secrets').namespace(request.namespace).name(s).check('get').allowed())
   validations:
     - expression: >-
         authorizer.group('flint-operator.dev').resource('flintdaemons').namespace(request.namespace)
@@ -71,10 +64,25 @@ spec:
       messageExpression: >-
         'setting how a daemon is reached or governed needs the verb "approve" on flintdaemons/' +
         object.metadata.name + '; the ClusterRole flint-admin has it'
-    - expression: size(variables.unreadable) == 0
+    # One check to an expression, since three would pass its cost limit.
+    - expression: >-
+        !has(object.spec.tokenSecretRef) || authorizer.group('').resource('secrets').namespace(request.namespace)
+        .name(object.spec.tokenSecretRef.name).check('get').allowed()
       reason: Forbidden
       messageExpression: >-
-        'a FlintDaemon may name only Secrets that you may read, and you may not get Secret "' + variables.unreadable[0] + '"'
+        'spec.tokenSecretRef may name only a Secret that you may read, and you may not get Secret "' + object.spec.tokenSecretRef.name + '"'
+    - expression: >-
+        !has(object.spec.caSecretRef) || authorizer.group('').resource('secrets').namespace(request.namespace)
+        .name(object.spec.caSecretRef.name).check('get').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'spec.caSecretRef may name only a Secret that you may read, and you may not get Secret "' + object.spec.caSecretRef.name + '"'
+    - expression: >-
+        !has(object.spec.notificationSecretRef) || authorizer.group('').resource('secrets').namespace(request.namespace)
+        .name(object.spec.notificationSecretRef.name).check('get').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'spec.notificationSecretRef may name only a Secret that you may read, and you may not get Secret "' + object.spec.notificationSecretRef.name + '"'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
