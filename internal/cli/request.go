@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/cli/gitfile"
@@ -71,8 +72,8 @@ func (p *plugin) requestsFor(paths []string) (requests []*v1alpha1.ApprovalReque
 // checkBinding refuses a binding whose request could never be the one that it raises.
 func checkBinding(document gitfile.Document, binding *v1alpha1.ToolBinding, namespace string) *gitfile.Fault {
 	switch {
-	case binding.Name == "":
-		return document.Fault("metadata.name", "the ToolBinding has no name")
+	case len(validation.IsDNS1123Label(binding.Name)) > 0:
+		return document.Fault("metadata.name", "the name is %q, but must be 1 to 63 lower-case letters, digits and dashes", binding.Name)
 	case namespace != "" && binding.Namespace != "" && namespace != binding.Namespace:
 		return document.Fault("metadata.namespace", "the namespace is %s, but --namespace says %s; leave one out", binding.Namespace, namespace)
 	case len(binding.Spec.Command) == 0:

@@ -1,6 +1,11 @@
 package cli
 
 import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/flint-operator/flint-operator/internal/cli/gitfile"
@@ -33,14 +38,19 @@ func (p *plugin) verifyCommand() *cobra.Command {
 				return err
 			case faults > 0:
 				return exit(exitError, "found %s in %s", plural(faults, "fault"), plural(files, "file"))
-			case verifier.Requests == 0:
-				p.warn("found no ApprovalRequest in %s", plural(files, "file"))
-			default:
-				say(p.Out, "Verified %s in %s.", plural(verifier.Requests, "request"), plural(files, "file"))
+			case verifier.Requests == 0 && !slices.ContainsFunc(paths, isFolder):
+				// A failed export leaves an empty file. A folder is empty once its last grant is taken back.
+				return fmt.Errorf("there is no ApprovalRequest in %s", strings.Join(paths, ", "))
 			}
+			say(p.Out, "Verified %s in %s.", plural(verifier.Requests, "request"), plural(files, "file"))
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&verifier.Kustomize, "kustomize", false, "Also fail on control characters that kustomize and Flux cannot carry")
 	return cmd
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

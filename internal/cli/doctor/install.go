@@ -16,7 +16,7 @@ import (
 
 const (
 	webhookName = "flint-operator"
-	policyName  = "flint-keep-denials"
+	gatewayName = "flint-gateway"
 	managerName = "flint-manager"
 )
 
@@ -44,40 +44,39 @@ func (e *exam) kinds() bool {
 
 // webhookConfigurations returns whether they point at a manager outside the cluster.
 func (e *exam) webhookConfigurations(ctx context.Context) (outside bool) {
-	const lack = "votes can be forged"
-	judge := func(check string, policies []*admissionv1.FailurePolicyType) {
-		open := slices.ContainsFunc(policies, func(p *admissionv1.FailurePolicyType) bool { return *p == admissionv1.Ignore })
-		if open || len(policies) == 0 {
-			e.add(Fail, check, "it does not fail closed, so "+lack+" while the manager is down", reinstall)
+	judge := func(check string, policies []admissionv1.FailurePolicyType) {
+		if len(policies) == 0 || slices.Contains(policies, admissionv1.Ignore) {
+			e.add(Fail, check, "it does not fail closed, so writes go unchecked while the manager is down", reinstall)
 		} else {
 			e.add(OK, check, "fails closed", "")
 		}
 	}
 	check := "MutatingWebhookConfiguration " + webhookName
 	mutating, err := e.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, webhookName, metav1.GetOptions{})
-	if e.read(check, err, "votes are not recorded") {
-		var policies []*admissionv1.FailurePolicyType
+	if e.read(check, err, "votes can be forged") {
+		var policies []admissionv1.FailurePolicyType
 		for _, hook := range mutating.Webhooks {
-			policies, outside = append(policies, hook.FailurePolicy), hook.ClientConfig.URL != nil
+			policies, outside = append(policies, *hook.FailurePolicy), hook.ClientConfig.URL != nil
 		}
 		judge(check, policies)
 	}
 	check = "ValidatingWebhookConfiguration " + webhookName
 	validating, err := e.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, webhookName, metav1.GetOptions{})
-	if e.read(check, err, lack) {
-		var policies []*admissionv1.FailurePolicyType
+	if e.read(check, err, "a bad ApprovalPolicy is let in") {
+		var policies []admissionv1.FailurePolicyType
 		for _, hook := range validating.Webhooks {
-			policies, outside = append(policies, hook.FailurePolicy), hook.ClientConfig.URL != nil
+			policies = append(policies, *hook.FailurePolicy)
 		}
 		judge(check, policies)
 	}
 	return outside
 }
 
-func (e *exam) deployments(ctx context.Context, managerOutside bool) {
+// deployments returns whether the gateway is installed.
+func (e *exam) deployments(ctx context.Context, managerOutside bool) (gateway bool) {
 	for _, part := range []struct{ name, lack string }{
 		{managerName, "nothing is granted or revoked"},
-		{"flint-gateway", "agents cannot call tools through the cluster"},
+		{gatewayName, "agents cannot call tools through the cluster"},
 		{"flint-egress", "bindings cannot reach their hosts"},
 	} {
 		check := "Deployment " + part.name
@@ -88,6 +87,7 @@ func (e *exam) deployments(ctx context.Context, managerOutside bool) {
 		case apierrors.IsNotFound(err) && managerOutside:
 			e.add(Skip, check, "the manager runs outside the cluster", "")
 		case e.read(check, err, part.lack):
+			gateway = gateway || part.name == gatewayName
 			want, have := *deployment.Spec.Replicas, deployment.Status.AvailableReplicas
 			detail := fmt.Sprintf("%d of %d replicas are available", have, want)
 			look := fmt.Sprintf("see why with: kubectl -n %s describe pods -l %s", systemNamespace, metav1.FormatLabelSelector(deployment.Spec.Selector))
@@ -103,6 +103,7 @@ func (e *exam) deployments(ctx context.Context, managerOutside bool) {
 			}
 		}
 	}
+	return gateway
 }
 
 // webhook sends a dry run that only a working webhook refuses: a request under a wrong name.
@@ -128,20 +129,23 @@ func (e *exam) webhook(ctx context.Context) {
 	}
 }
 
-func (e *exam) admissionPolicy(ctx context.Context) {
-	check := "ValidatingAdmissionPolicy " + policyName
-	_, err := e.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, policyName, metav1.GetOptions{})
+func (e *exam) admissionPolicy(ctx context.Context, name, lack string) {
+	check := "ValidatingAdmissionPolicy " + name
+	_, err := e.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
 	if err == nil {
-		_, err = e.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, policyName, metav1.GetOptions{})
+		_, err = e.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
 	}
-	if e.read(check, err, "a denial can be undone by deleting its request") {
+	if e.read(check, err, lack) {
 		e.add(OK, check, "present and bound", "")
 	}
 }
 
-func (e *exam) roles(ctx context.Context) {
+func (e *exam) roles(ctx context.Context, gateway bool) {
 	const check = "ClusterRoles"
-	names := []string{"flint-viewer", "flint-approver", "flint-admin", "flint-tool-author", "flint-caller"}
+	names := []string{"flint-viewer", "flint-approver", "flint-admin", "flint-tool-author"}
+	if gateway {
+		names = append(names, "flint-caller")
+	}
 	var missing []string
 	for _, name := range names {
 		_, err := e.RbacV1().ClusterRoles().Get(ctx, name, metav1.GetOptions{})
