@@ -15,6 +15,8 @@ type Options struct {
 	BackupUsers  []string
 	GatewayNames []string
 	Limits       request.Limits
+	// NotificationRanges are the private ranges that notifications may be sent to.
+	NotificationRanges []string
 
 	LeaderElect       bool
 	ServeNetworkCheck bool
@@ -33,6 +35,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.GatewayNames, "gateway-names", nil, "Further DNS names or addresses for the gateway's certificate.")
 	flags.IntVar(&o.Limits.Requests, "max-undecided-requests", request.DefaultLimits.Requests, "How many requests with no vote one daemon may have.")
 	flags.IntVar(&o.Limits.CodeBytes, "max-undecided-code-bytes", request.DefaultLimits.CodeBytes, "How much code those requests may hold.")
+	flags.StringSliceVar(&o.NotificationRanges, "notification-allow-ranges", nil, "Private ranges, such as 10.96.4.7/32, that notifications may be sent to. The default is public addresses only.")
 
 	flags.StringVar(&o.RelayImage, "relay-image", "flint-operator:dev", "The image that tool pods copy the relay from.")
 	flags.StringVar(&o.ClusterDomain, "cluster-domain", "cluster.local", "The cluster's DNS domain, for the names of approved Services.")
