@@ -54,8 +54,8 @@ func (d *dialog) ask(ctx context.Context, format string, args ...any) (string, e
 
 // page prints rows a screenful at a time, so that padding cannot scroll code out of sight unseen.
 func (d *dialog) page(ctx context.Context, rows []string) error {
-	// One row is the blank line after the request, and the rest are for the question.
-	const reserved = 3
+	// These rows keep the last request's outcome and the next question in sight.
+	const reserved = 6
 	_, height := size(d.out)
 	for step := height - reserved; step > 0 && len(rows) > step; {
 		fmt.Fprintln(d.out, strings.Join(rows[:step], "\n"))

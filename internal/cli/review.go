@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,8 @@ func (o *reviewOptions) run(ctx context.Context) error {
 		say(o.Out, "Nothing waits for your vote in %s.", where(namespace))
 		return nil
 	}
-	var failure error
+	var failed []string
+	firstCode := 0
 	for i, listed := range queue {
 		title := fmt.Sprintf("── %d of %d ", i+1, len(queue))
 		fmt.Fprintf(o.Out, "%s\n", d.screen.Paint(view.Faint, title+strings.Repeat("─", max(2, d.screen.Width-len([]rune(title))))))
@@ -81,14 +83,17 @@ func (o *reviewOptions) run(ctx context.Context) error {
 			return ctx.Err()
 		}
 		// A vote that needs another beside it is an ordinary end to a review.
-		if code := o.report(ctx, err); code != 0 && code != exitNotInForce && failure == nil {
-			failure = exit(code, "")
+		if code := o.report(ctx, err); code != 0 && code != exitNotInForce {
+			failed, firstCode = append(failed, listed.Name), cmp.Or(firstCode, code)
 		}
 		fmt.Fprintln(o.Out)
 	}
 	left := len(queue) - o.approved - o.denied
 	say(o.Out, "You approved %d and denied %d, and left %d.", o.approved, o.denied, left)
-	return failure
+	if firstCode != 0 {
+		return exit(firstCode, "your decision did not take effect on %s; the reasons are above", strings.Join(failed, ", "))
+	}
+	return nil
 }
 
 // one shows a request and acts on the answer. It returns io.EOF to quit.

@@ -106,7 +106,7 @@ func TestSaveKeepsWhatPeopleAdded(t *testing.T) {
 
 func TestAFileThatCannotBeReadStopsTheExport(t *testing.T) {
 	folder := t.TempDir()
-	write(t, filepath.Join(folder, "a.yaml"), strings.Replace(marshal(t, request("fetch", first, v1alpha1.Denied)), "decision", "decison", 1))
+	write(t, filepath.Join(folder, "a.yaml"), strings.Replace(marshal(t, request("fetch", first, v1alpha1.Denied)), "decision", "verdict", 1))
 	if _, err := OpenDir(folder); err == nil || !strings.Contains(err.Error(), "a.yaml:7: unknown field") {
 		t.Errorf("got %v", err)
 	}
@@ -123,5 +123,20 @@ func TestADenialLosesCodeThatWouldBreakKustomize(t *testing.T) {
 	}
 	if saved, _ := save(t, folder, request("fetch", code, ""), false); saved.Change != "unchanged" {
 		t.Errorf("a later export brought the code back: %+v", saved)
+	}
+}
+
+func TestADecisionDoesNotPassToAnotherSubjectWithItsName(t *testing.T) {
+	folder := t.TempDir()
+	approved, twin := request("fetch", first, v1alpha1.Approved), request("fetch", second, "")
+	twin.Name = approved.Name
+	saved, before := save(t, folder, approved, false)
+	dir, err := OpenDir(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = dir.Save(twin, true)
+	if after, _ := os.ReadFile(saved.Path); err == nil || string(after) != before {
+		t.Errorf("got %v and:\n%s", err, after)
 	}
 }

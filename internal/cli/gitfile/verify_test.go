@@ -31,7 +31,7 @@ func TestVerifyNamesTheLineOfAFault(t *testing.T) {
 		"wider manifest":    {edit("api.example.com", "evil.example.com"), "a.yaml:4: metadata.name is"},
 		"later document":    {"kind: Other\n--- # next\n" + edit("return 1", "return 2"), "a.yaml:18: spec.subject.code"},
 		"lower case":        {edit("Approved", "approved"), `a.yaml:7: decision is "approved", but must be Approved or Denied`},
-		"misspelled field":  {edit("decision", "decison"), `a.yaml:7: unknown field "spec.decison"`},
+		"unknown field":     {edit("decision", "verdict"), `a.yaml:7: unknown field "spec.verdict"`},
 		"wrong type":        {edit("hosts:\n        - ", "hosts: "), "a.yaml:13: spec.subject.manifest.hosts is a string, but must be a list"},
 		"two decisions":     {edit("  subject:", "  decision: Denied\n  subject:"), `a.yaml:8: not valid YAML: key "decision" already set`},
 		"tab":               {"a: 1\n---\n" + edit("  decision", "\tdecision"), "a.yaml:9: not valid YAML"},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -107,6 +108,9 @@ func (c *Client) Patch(ctx context.Context, seen *v1alpha1.ApprovalRequest, dryR
 	}
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		current, err := requests.Get(ctx, seen.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return fmt.Errorf("%s has gone since you saw it, as a request does when its tool changes; nothing was written", seen.Name)
+		}
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -20,7 +21,7 @@ type Watcher func(context.Context, metav1.ListOptions) (watch.Interface, error)
 func Follow(ctx context.Context, start Watcher, options metav1.ListOptions, handle func(watch.Event) (bool, error)) error {
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, options.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, resume metav1.ListOptions) (watch.Interface, error) {
-			options.ResourceVersion = resume.ResourceVersion
+			options.ResourceVersion, options.AllowWatchBookmarks = resume.ResourceVersion, true
 			return start(ctx, options)
 		},
 	})
@@ -29,11 +30,8 @@ func Follow(ctx context.Context, start Watcher, options metav1.ListOptions, hand
 	}
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
-		if event.Type == watch.Error && ctx.Err() == nil {
-			return apierrors.FromObject(event.Object)
-		}
 		if event.Type == watch.Error {
-			break
+			return cmp.Or(context.Cause(ctx), apierrors.FromObject(event.Object))
 		}
 		if done, err := handle(event); done || err != nil {
 			return err
@@ -51,8 +49,13 @@ func Until[T interface {
 		return object, nil
 	}
 	options := metav1.ListOptions{FieldSelector: "metadata.name=" + object.GetName(), ResourceVersion: object.GetResourceVersion()}
-	err := Follow(ctx, start, options, func(event watch.Event) (bool, error) {
-		if event.Type == watch.Deleted {
+	// An object at rest has a version too old to watch from, so each watch starts with its state now.
+	fromNow := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.ResourceVersion = ""
+		return start(ctx, options)
+	}
+	err := Follow(ctx, fromNow, options, func(event watch.Event) (bool, error) {
+		if event.Type == watch.Deleted || event.Object.(T).GetUID() != object.GetUID() {
 			return false, fmt.Errorf("%s has been deleted meanwhile", object.GetName())
 		}
 		object = event.Object.(T)
