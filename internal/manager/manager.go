@@ -104,7 +104,7 @@ func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper
 	return errors.Join(
 		mgr.Add(certificates),
 		daemons.Setup(mgr, links),
-		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies}),
+		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies, Retired: retired}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("cache", func(r *http.Request) error {

@@ -122,13 +122,13 @@ func (o *Observed) approvalProblem(status *v1alpha1.ToolBindingStatus) *Problem 
 		problem = Stalled(v1alpha1.ReasonDenied, "ApprovalRequest %s is denied%s: %s", status.Request, note, verdict.Missing)
 	case verdict.Outcome == approval.Expired:
 		problem = Stalled(v1alpha1.ReasonExpired, "ApprovalRequest %s: %s", status.Request, verdict.Missing)
-	case verdict.Reason == v1alpha1.ReasonPolicyError:
+	case verdict.Reason == v1alpha1.ReasonPolicyError || verdict.Reason == v1alpha1.ReasonNameTaken:
 		problem = Stalled(verdict.Reason, "ApprovalRequest %s: %s", status.Request, verdict.Missing)
 	default:
 		problem = Waiting(v1alpha1.ReasonAwaitingApproval, "awaiting ApprovalRequest %s: %s", status.Request, verdict.Missing)
 	}
 	if status.Granted != nil {
-		problem.Message += "; the version that was granted before stays in force"
+		problem.Message = "the version that was granted before stays in force; " + problem.Message
 	}
 	return problem
 }

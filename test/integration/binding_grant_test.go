@@ -108,7 +108,7 @@ func TestBindingMatchesADecisionCommittedFirst(t *testing.T) {
 	h.must(env.Client.Patch(t.Context(), binding, mergePatch(`{"metadata":{"finalizers":["example.com/hold"]}}`)))
 	h.must(env.Client.Delete(t.Context(), binding))
 	h.runs()
-	h.await(request.Name, v1alpha1.PhaseSuperseded)
+	h.wantText("the request's message", readyOf(h.await(request.Name, v1alpha1.PhaseUnrequested)).Message, "there is no ToolBinding search")
 }
 
 func TestBindingFollowsPoliciesAndNamespaceLabels(t *testing.T) {

@@ -75,13 +75,13 @@ func (r *reconciler) Reconcile(ctx context.Context, key reconcile.Request) (reco
 	if held := seen.Grants.Find(asked.Version); held != nil {
 		asked.Editor = held.Editor
 	}
-	seen.Verdict = docket.verdictOn(&asked)
 	replicas := seen.Grants.Replicas(workload.DesiredReplicas(&binding.Spec), children.Fleet)
 
 	// No step waits for another to succeed: a revocation must end pods although
 	// the status cannot be written, and reach the status although they cannot be ended.
-	err = errors.Join(
-		r.prune(ctx, children, seen.Grants, replicas),
+	pruneErr := r.prune(ctx, children, seen.Grants, replicas)
+	seen.Verdict, err = r.raise(ctx, docket, &asked)
+	err = errors.Join(err, pruneErr,
 		r.run(ctx, binding, seen, replicas),
 		r.report(ctx, binding, seen, now),
 		r.settle(ctx, docket, &asked, seen.Grants),
@@ -120,7 +120,7 @@ func (r *reconciler) report(ctx context.Context, binding *v1alpha1.ToolBinding, 
 	if err := r.writer.Status().Update(ctx, binding.DeepCopy()); err != nil {
 		return ignoreStale(err)
 	}
-	r.announce(ctx, binding, &before)
+	r.announce(binding, &before)
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (r *reconciler) describe(ctx context.Context, binding *v1alpha1.ToolBinding
 }
 
 // announce records an Event when the binding's readiness has a new reason.
-func (r *reconciler) announce(_ context.Context, binding *v1alpha1.ToolBinding, before *v1alpha1.ToolBindingStatus) {
+func (r *reconciler) announce(binding *v1alpha1.ToolBinding, before *v1alpha1.ToolBindingStatus) {
 	ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady)
 	if was := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady); was != nil && was.Reason == ready.Reason {
 		return

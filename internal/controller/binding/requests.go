@@ -3,7 +3,6 @@ package binding
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -56,19 +55,9 @@ func (d *docket) judge(c docketCase, editor string) approval.Verdict {
 	return verdict
 }
 
-// caseOf goes by what a version holds, so a label in a status proves nothing.
-func (d *docket) caseOf(version *v1alpha1.GrantedVersion) (docketCase, bool) {
-	label := workload.Version(workload.SubjectOf(d.binding.Name, version))
-	return d.cases[label], label == version.Version
-}
-
-func (d *docket) verdictOn(asked *v1alpha1.GrantedVersion) approval.Verdict {
-	c, _ := d.caseOf(asked)
-	return d.judge(c, asked.Editor)
-}
-
+// approve works the label out again from what the version holds, so a status proves nothing by itself.
 func (d *docket) approve(version v1alpha1.GrantedVersion) (v1alpha1.GrantedVersion, bool) {
-	c, genuine := d.caseOf(&version)
+	c, genuine := d.cases[version.Version], version.Version == workload.Version(workload.SubjectOf(d.binding.Name, &version))
 	version.Request, version.ExpiresAt = nil, nil
 	if !genuine || version.Manifest.IsEmpty() {
 		return version, genuine
@@ -97,23 +86,21 @@ func (d *docket) requeue() reconcile.Result {
 	return reconcile.Result{RequeueAfter: max(time.Until(d.wake), time.Millisecond)}
 }
 
-// settle raises the request for the version that is asked, if there is one, and
-// brings each request's status up to date or deletes it.
+// settle brings each request's status up to date, or deletes the request.
 func (r *reconciler) settle(ctx context.Context, d *docket, asked *v1alpha1.GrantedVersion, grants workload.Grants) error {
 	var errs []error
 	for label, c := range d.cases {
 		version := grants.Find(label)
 		standing := approval.Standing{InForce: version != nil, Requester: c.request.Status.Requester}
-		if version == nil && asked != nil && asked.Version == label {
+		if asked == nil {
+			standing.Absent = "there is no ToolBinding " + d.binding.Name + " in this namespace"
+		} else if version == nil && asked.Version == label {
 			version = asked
 		}
 		if standing.Asked = version != nil; standing.Asked {
 			standing.Requester = version.Editor
 		}
 		errs = append(errs, ignoreStale(r.settleOne(ctx, d, c, standing)))
-	}
-	if asked != nil && !asked.Manifest.IsEmpty() {
-		errs = append(errs, ignoreStale(r.raise(ctx, d, asked)))
 	}
 	return errors.Join(errs...)
 }
@@ -124,6 +111,7 @@ func (r *reconciler) settleOne(ctx context.Context, d *docket, c docketCase, sta
 		return nil
 	}
 	if !standing.Asked && approval.Disposable(request) {
+		r.Retired.Retire(request)
 		// The precondition saves a vote that the cache has not seen yet.
 		return r.writer.Delete(ctx, request, client.Preconditions{UID: &request.UID, ResourceVersion: &request.ResourceVersion})
 	}
@@ -135,20 +123,36 @@ func (r *reconciler) settleOne(ctx context.Context, d *docket, c docketCase, sta
 	return r.writer.Status().Update(ctx, request)
 }
 
-// raise creates a version's request, or adds the code to one that was committed without it.
-func (r *reconciler) raise(ctx context.Context, d *docket, asked *v1alpha1.GrantedVersion) error {
-	subject := workload.SubjectOf(d.binding.Name, asked)
-	request := d.cases[asked.Version].request
-	if request == nil {
-		if err := r.writer.Create(ctx, approval.NewRequest(d.binding.Namespace, subject)); client.IgnoreAlreadyExists(err) != nil {
-			return fmt.Errorf("creating ApprovalRequest %s: %w", approval.Name(subject), err)
+// raise returns the verdict on the version that the spec asks for. It creates
+// its request, or adds the code to one that was committed without it.
+func (r *reconciler) raise(ctx context.Context, d *docket, asked *v1alpha1.GrantedVersion) (approval.Verdict, error) {
+	if asked.Manifest.IsEmpty() {
+		return approval.Verdict{}, nil
+	}
+	subject, c := workload.SubjectOf(d.binding.Name, asked), d.cases[asked.Version]
+	if c.request == nil {
+		request := approval.NewRequest(d.binding.Namespace, subject)
+		if r.nameTaken(ctx, request) {
+			return approval.Verdict{Reason: v1alpha1.ReasonNameTaken,
+				Missing: "that name has stood for another version, which a reviewer may have read; change the spec in any way to get a new one"}, nil
 		}
-		return nil
+		if err := client.IgnoreAlreadyExists(ignoreStale(r.writer.Create(ctx, request))); err != nil {
+			return approval.Verdict{Missing: "it cannot be created: " + err.Error()}, err
+		}
+		return approval.Verdict{Missing: "to review it, run: " + approval.Command("show", request)}, nil
 	}
-	if request.Spec.Subject.Code != "" {
-		return nil
+	verdict := d.judge(c, asked.Editor)
+	if c.request.Spec.Subject.Code != "" {
+		return verdict, nil
 	}
-	withCode := request.DeepCopy()
+	withCode := c.request.DeepCopy()
 	withCode.Spec.Subject.Code = subject.Code
-	return r.writer.Patch(ctx, withCode, client.MergeFrom(request))
+	return verdict, ignoreStale(r.writer.Patch(ctx, withCode, client.MergeFrom(c.request)))
+}
+
+// nameTaken reports whether a new request's name is, or lately was, another subject's.
+func (r *reconciler) nameTaken(ctx context.Context, request *v1alpha1.ApprovalRequest) bool {
+	var occupant v1alpha1.ApprovalRequest
+	occupied := r.cached.Get(ctx, client.ObjectKeyFromObject(request), &occupant) == nil
+	return occupied && !approval.SameSubject(occupant.Spec.Subject, request.Spec.Subject) || r.Retired.Taken(request)
 }

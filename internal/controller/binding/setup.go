@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/pki"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
 	"github.com/flint-operator/flint-operator/internal/policy"
@@ -42,6 +43,8 @@ type Options struct {
 	Keeper *keeper.Keeper
 	// Policies gives the rules for a subject.
 	Policies *policy.Source
+	// Retired remembers the names of deleted requests.
+	Retired *approval.RetiredNames
 }
 
 // Indexes of the manager's cache.
@@ -95,6 +98,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		}).
 		Watches(&v1alpha1.ToolBinding{}, enqueue(r.rivals), builder.WithPredicates(toolsChanged)).
 		Watches(&v1alpha1.ApprovalRequest{}, enqueue(owner)).
+		Watches(&v1alpha1.ApprovalRequest{}, decisionsFirst).
 		Watches(&v1alpha1.ApprovalPolicy{}, enqueue(r.underPolicy)).
 		Watches(policy.Namespace(), enqueue(r.inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(metadataOf(kindSecret), enqueue(r.usersOf(kindSecret)))

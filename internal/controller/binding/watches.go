@@ -4,13 +4,34 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// decisionsFirst keeps a revocation from waiting behind other bindings' routine work.
+var decisionsFirst = handler.Funcs{
+	UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+		if e.ObjectNew.GetGeneration() != e.ObjectOld.GetGeneration() {
+			hurry(q, owner(ctx, e.ObjectNew))
+		}
+	},
+	DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { hurry(q, owner(ctx, e.Object)) },
+}
+
+func hurry(q queue, requests []reconcile.Request) {
+	if ranked, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
+		ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(100)}, requests...)
+	}
+}
 
 // bindings lists from the cache, which fails only while the manager stops.
 func (r *reconciler) bindings(ctx context.Context, options ...client.ListOption) []reconcile.Request {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // TestGrantToReady starts examples/text as a binding and as a bare Deployment, in turn.
 func TestGrantToReady(t *testing.T) {
 	namespace, image, admin := harness.Namespace(t), harness.Image(t, "./examples/text"), harness.Client()
-	var granted, ready, bare []time.Duration
+	var granted, ready, bare, staged []time.Duration
 	for round := range 5 {
 		key := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("text-", round)}
 
@@ -35,6 +35,15 @@ func TestGrantToReady(t *testing.T) {
 		harness.Must(t, admin.Create(t.Context(), deployment))
 		await(t, deployment, func() bool { return deployment.Status.ReadyReplicas == 1 })
 		bare = append(bare, time.Since(start))
+
+		// The kubelet notices each container's start or end on a tick, so any init container costs one more.
+		deployment = bareDeployment(metav1.ObjectMeta{Namespace: namespace, Name: key.Name + "-init"}, image)
+		pod := &deployment.Spec.Template.Spec
+		pod.InitContainers = []corev1.Container{{Name: "init", Image: image, Args: []string{"--version"}, SecurityContext: pod.Containers[0].SecurityContext}}
+		start = time.Now()
+		harness.Must(t, admin.Create(t.Context(), deployment))
+		await(t, deployment, func() bool { return deployment.Status.ReadyReplicas == 1 })
+		staged = append(staged, time.Since(start))
 
 		binding := &v1alpha1.ToolBinding{ObjectMeta: key, Spec: v1alpha1.ToolBindingSpec{
 			Program:  v1alpha1.Program{Image: image, Command: []string{"/text"}},
@@ -53,6 +62,7 @@ func TestGrantToReady(t *testing.T) {
 		ready = append(ready, time.Since(start))
 	}
 	report.AtMost("binding: grant to Ready, p50", "ms", report.Millis(ready, 0.5), "bare Deployment", report.Millis(bare, 0.5), 1.5)
+	report.Beside("binding: grant to Ready, p50", "ms", report.Millis(ready, 0.5), "with an init container", report.Millis(staged, 0.5))
 	report.Figure("binding: vote to Deployment and status.granted, p50", "ms", report.Millis(granted, 0.5))
 }
 
