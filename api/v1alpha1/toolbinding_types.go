@@ -57,8 +57,8 @@ const (
 
 // ToolBindingSpec is what to run, and what it asks to reach.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.command) && self.command.size() > 0 && self.command[0] != ''",fieldPath=".command",reason=FieldValueRequired,message="name the program to run, as in command: [/search]; the image's ENTRYPOINT is not used"
-// +kubebuilder:validation:XValidation:rule="!has(self.manifest) || self.image.matches('@sha256:[0-9a-f]{64}$') || (self.manifest.?hosts.orValue([]).size() + self.manifest.?connections.orValue([]).size() + self.manifest.?services.orValue([]).size() == 0 && self.manifest.?fs.orValue('') == '' && self.manifest.?serviceAccount.orValue('') == '')",fieldPath=".image",message="a tag can change after it is approved, so a binding with a manifest names its image as NAME@sha256:DIGEST; 'crane digest IMAGE' prints the digest"
+// +kubebuilder:validation:XValidation:rule="has(self.command) && self.command.size() > 0 && self.command[0].size() > 0",fieldPath=".command",reason=FieldValueRequired,message="name the program to run, as in command: [/search]; the image's ENTRYPOINT is not used"
+// +kubebuilder:validation:XValidation:rule="!has(self.manifest) || self.image.matches('@sha256:[0-9a-f]{64}$') || (self.manifest.?hosts.orValue([]).size() + self.manifest.?connections.orValue([]).size() + self.manifest.?services.orValue([]).size() == 0 && (!has(self.manifest.fs) || self.manifest.fs.size() == 0) && (!has(self.manifest.serviceAccount) || self.manifest.serviceAccount.size() == 0))",fieldPath=".image",message="a tag can change after it is approved, so a binding with a manifest names its image as NAME@sha256:DIGEST; 'crane digest IMAGE' prints the digest"
 // +kubebuilder:validation:XValidation:rule="!has(self.tools) || self.protocol != 'Raw'",fieldPath=".tools",message="a Raw process lists no tools to choose from; remove tools, or set protocol to Flow or MCP"
 // +kubebuilder:validation:XValidation:rule="!has(self.declarations) || self.protocol == 'Flow'",fieldPath=".declarations",message="only a Flow process has fingerprints to check; remove declarations, or set protocol to Flow"
 type ToolBindingSpec struct {
