@@ -70,10 +70,11 @@ func (p *plugin) listCommand() *cobra.Command {
 
 func (o *listOptions) rows(ctx context.Context, client *kube.Client) error {
 	namespace := scope(client, o.allNamespaces)
-	rows, version, err := client.Rows(ctx, namespace, o.ListOptions)
+	listing, err := client.Rows(ctx, namespace, o.ListOptions)
 	if err != nil {
 		return err
 	}
+	rows := listing.Rows
 	if len(rows) == 0 && !o.watch {
 		say(o.ErrOut, "No requests found in %s.", where(namespace))
 		return nil
@@ -110,8 +111,7 @@ func (o *listOptions) rows(ctx context.Context, client *kube.Client) error {
 	for _, row := range rows {
 		changed(row)
 	}
-	o.ResourceVersion = version
-	return client.FollowRows(ctx, namespace, o.ListOptions, func(row kube.Row) {
+	return listing.Follow(ctx, func(row kube.Row) {
 		// With --pending, a request that was decided has left the selection; it is not gone.
 		if changed(row) && row.Phase != "" && (row.Phase != kube.Gone || !o.pending) {
 			_, _ = io.WriteString(o.Out, table.Format(o.cells(row)))

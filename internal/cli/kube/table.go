@@ -23,46 +23,49 @@ const Gone = "Deleted"
 // pageSize keeps a listing to a few round trips.
 const pageSize = 5000
 
-// Rows lists a namespace's requests, or all for "", and returns the resource version to watch from.
-func (c *Client) Rows(ctx context.Context, namespace string, options metav1.ListOptions) ([]Row, string, error) {
-	var rows []Row
+// Listing is the rows of some requests at one moment.
+type Listing struct {
+	Rows []Row
+
+	client    *Client
+	namespace string
+	options   metav1.ListOptions
+	columns   []metav1.TableColumnDefinition
+}
+
+// Rows lists a namespace's requests, or all for "".
+func (c *Client) Rows(ctx context.Context, namespace string, options metav1.ListOptions) (Listing, error) {
+	listing := Listing{client: c, namespace: namespace, options: options}
 	options.Limit = pageSize
 	for {
 		result := c.table(namespace, options).Do(ctx)
 		if err := result.Error(); err != nil {
-			return nil, "", err
+			return Listing{}, err
 		}
 		// Into would scan the answer once more to find its kind.
 		data, _ := result.Raw()
 		var page metav1.Table
 		if err := json.Unmarshal(data, &page); err != nil {
-			return nil, "", err
+			return Listing{}, err
 		}
-		rows = append(rows, rowsOf(&page)...)
+		listing.Rows = append(listing.Rows, rowsOf(&page)...)
+		listing.columns, listing.options.ResourceVersion = page.ColumnDefinitions, page.ResourceVersion
 		if options.Continue = page.Continue; page.Continue == "" {
-			return rows, page.ResourceVersion, nil
+			return listing, nil
 		}
 	}
 }
 
-// FollowRows hands over each row that changes after options.ResourceVersion.
-// A deleted request has the phase Gone.
-func (c *Client) FollowRows(ctx context.Context, namespace string, options metav1.ListOptions, handle func(Row)) error {
+// Follow hands over each row that changes after the listing. A deleted request has the phase Gone.
+func (l Listing) Follow(ctx context.Context, handle func(Row)) error {
 	start := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		options.Watch = true
-		return c.table(namespace, options).Watch(ctx)
+		return l.client.table(l.namespace, options).Watch(ctx)
 	}
-	var columns []metav1.TableColumnDefinition
-	return Follow(ctx, start, options, func(event watch.Event) (bool, error) {
-		table, ok := event.Object.(*metav1.Table)
-		if !ok {
-			return false, nil
-		}
-		// Only the first event of a watch names the columns.
-		if len(table.ColumnDefinitions) > 0 {
-			columns = table.ColumnDefinitions
-		}
-		table.ColumnDefinitions = columns
+	return Follow(ctx, start, l.options, func(event watch.Event) (bool, error) {
+		table := event.Object.(*metav1.Table)
+		// Only the first event of a watch names the columns, and that can be a bookmark, which does not come here.
+		table.ColumnDefinitions = l.columns
 		for _, row := range rowsOf(table) {
 			if event.Type == watch.Deleted {
 				row.Phase = Gone
