@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"context"
+	"time"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// Setup has a manager log votes, deletions and bindings' grants, and tell count
+// of each entry. The request controller logs what daemons confirm.
+func Setup(ctx context.Context, mgr manager.Manager, count func(Action)) error {
+	j := newJournal(func(entry Entry) {
+		entry.Write(mgr.GetLogger())
+		count(entry.Action)
+	})
+	for _, object := range []client.Object{&v1alpha1.ApprovalRequest{}, &v1alpha1.ToolBinding{}, &v1alpha1.FlintDaemon{}} {
+		informer, err := mgr.GetCache().GetInformer(ctx, object)
+		if err != nil {
+			return err
+		}
+		if _, err := informer.AddEventHandler(j); err != nil {
+			return err
+		}
+	}
+	return mgr.Add(manager.RunnableFunc(func(context.Context) error {
+		j.lead(time.Now())
+		return nil
+	}))
+}
+
+func (j *journal) OnAdd(object any, inInitialList bool) {
+	switch object := object.(type) {
+	case *v1alpha1.ApprovalRequest:
+		if inInitialList {
+			j.found(object)
+		} else {
+			j.votes(object, voteChanges(v1alpha1.ApprovalRequestSpec{}, object))
+		}
+	case *v1alpha1.ToolBinding:
+		if !inInitialList {
+			j.grants(grantChanges(object, &v1alpha1.ToolBindingStatus{}, &object.Status))
+		}
+	}
+}
+
+func (j *journal) OnUpdate(old, object any) {
+	if old.(client.Object).GetUID() != object.(client.Object).GetUID() {
+		// A watch that was away shows a deletion and a creation as one change.
+		j.OnDelete(old)
+		j.OnAdd(object, false)
+		return
+	}
+	switch object := object.(type) {
+	case *v1alpha1.ApprovalRequest:
+		j.votes(object, voteChanges(old.(*v1alpha1.ApprovalRequest).Spec, object))
+	case *v1alpha1.ToolBinding:
+		j.grants(grantChanges(object, &old.(*v1alpha1.ToolBinding).Status, &object.Status))
+	}
+}
+
+func (j *journal) OnDelete(object any) {
+	if last, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+		object = last.Obj
+	}
+	switch object := object.(type) {
+	case *v1alpha1.ApprovalRequest:
+		j.deleted(object.UID, time.Now(), deletion(object))
+	case *v1alpha1.ToolBinding:
+		gone := Entry{Action: BindingDeleted, Namespace: object.Namespace, Subject: v1alpha1.Subject{ToolBinding: object.Name}}
+		j.deleted(object.UID, time.Now(), append([]Entry{gone}, grantChanges(object, &object.Status, &v1alpha1.ToolBindingStatus{})...)...)
+	case *v1alpha1.FlintDaemon:
+		j.deleted(object.UID, time.Now(), Entry{
+			Action: DaemonDeleted, Namespace: object.Namespace, Subject: v1alpha1.Subject{Daemon: object.Name},
+			Detail: "the daemon keeps its grants",
+		})
+	}
+}
