@@ -7,6 +7,7 @@ resources:
   - ../rbac
   - ../webhook
   - ../manager
+  - ../gateway
   - ../egress
 
 labels:

@@ -4,17 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
-	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/portforward"
-	"k8s.io/streaming/pkg/httpstream"
 	kclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flint-operator/flint-operator/internal/podport"
 )
 
 // portForward reaches a port on the loopback of the pod that a selector finds.
@@ -32,40 +29,7 @@ func (p portForward) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, _, err := rest.DefaultServerUrlFor(p.config)
-	if err != nil {
-		return nil, err
-	}
-	dialer, err := portforward.NewSPDYOverWebsocketDialerForStreaming(
-		server.JoinPath("/api/v1/namespaces", p.namespace, "pods", pod, "portforward"), p.config)
-	if err != nil {
-		return nil, err
-	}
-	tunnel, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
-	if err != nil {
-		return nil, fmt.Errorf("port-forward to pod %s: %w", pod, err)
-	}
-	// The kubelet connects once it has both an error stream and a data stream.
-	var stream httpstream.Stream
-	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
-		headers := http.Header{}
-		headers.Set(corev1.StreamType, kind)
-		headers.Set(corev1.PortHeader, strconv.Itoa(p.port))
-		headers.Set(corev1.PortForwardRequestIDHeader, "0")
-		if stream, err = tunnel.CreateStream(headers); err != nil {
-			_ = tunnel.Close()
-			return nil, fmt.Errorf("port-forward to pod %s: %w", pod, err)
-		}
-		if kind == corev1.StreamTypeError {
-			// An unread stream would stall the tunnel. Anything on it ends the connection.
-			go func(errors httpstream.Stream) {
-				if n, _ := errors.Read(make([]byte, 1)); n > 0 {
-					_ = tunnel.Close()
-				}
-			}(stream)
-		}
-	}
-	return forwarded{stream, tunnel}, nil
+	return podport.Dial(p.config, p.namespace, pod, p.port)
 }
 
 func (p portForward) pod(ctx context.Context) (string, error) {
@@ -81,17 +45,3 @@ func (p portForward) pod(ctx context.Context) (string, error) {
 	}
 	return running[0].Name, nil
 }
-
-// forwarded is a port-forward's data stream as a net.Conn. It has no deadlines:
-// an HTTP client ends a late request by closing the connection.
-type forwarded struct {
-	httpstream.Stream
-	tunnel httpstream.Connection
-}
-
-func (f forwarded) Close() error                   { return f.tunnel.Close() }
-func (forwarded) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (forwarded) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (forwarded) SetDeadline(time.Time) error      { return nil }
-func (forwarded) SetReadDeadline(time.Time) error  { return nil }
-func (forwarded) SetWriteDeadline(time.Time) error { return nil }

@@ -25,6 +25,7 @@ func (c *Conn) receive(line []byte, fault error) {
 		return
 	}
 	m, err := c.parser.Parse(line)
+	defer c.parser.Forget()
 	if fault != nil {
 		err = fault
 	}

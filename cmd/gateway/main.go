@@ -1,0 +1,175 @@
+// Command gateway serves the cluster's tools to agents.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.26.0"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/daemon"
+	"github.com/flint-operator/flint-operator/internal/gateway"
+	"github.com/flint-operator/flint-operator/internal/gateway/access"
+	"github.com/flint-operator/flint-operator/internal/gateway/watch"
+	"github.com/flint-operator/flint-operator/internal/pki/keeper"
+	"github.com/flint-operator/flint-operator/internal/version"
+)
+
+const system = "flint-system"
+
+var (
+	namespaces     = pflag.StringSlice("namespaces", nil, "serve these namespaces only")
+	address        = pflag.String("bind-address", ":8443", "where to serve callers over HTTPS")
+	metricsAddress = pflag.String("metrics-bind-address", ":9090", `where to serve authenticated metrics over HTTPS; "0" turns them off`)
+	probeAddress   = pflag.String("health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
+	peers          = pflag.String("peers", "flint-gateway-peers."+system+".svc", "the DNS name of every replica, to pass on MCP cancellations")
+	drainDelay     = pflag.Duration("drain-delay", 5*time.Second, "how long to go on taking requests after SIGTERM")
+	drainTimeout   = pflag.Duration("drain-timeout", 310*time.Second, "how long calls under way then have")
+	showVersion    = pflag.Bool("version", false, "print the version and exit")
+)
+
+func main() {
+	pflag.Parse()
+	if *showVersion {
+		fmt.Println("gateway", version.String())
+	} else if err := run(ctrl.SetupSignalHandler()); err != nil {
+		fmt.Fprintln(os.Stderr, "gateway:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
+	klog.SetSlogLogger(log)
+	log.Info("Starting", "version", version.String())
+
+	var ready atomic.Bool
+	mgr, err := newManager(&ready)
+	if err != nil {
+		return err
+	}
+	// The watches outlive the signal, so that a grant can still end during the drain.
+	watching, stopWatching := context.WithCancel(context.Background())
+	defer stopWatching()
+	ctx, fail := context.WithCancelCause(ctx)
+	go func() { fail(mgr.Start(watching)) }()
+
+	kube, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	tracing, flushSpans, err := newTracing(ctx)
+	if err != nil {
+		return err
+	}
+	defer flushSpans()
+	identity, err := keeper.FollowGateway(ctx, mgr.GetAPIReader(), system)
+	if err != nil {
+		return errors.Join(err, context.Cause(ctx))
+	}
+	g := gateway.New(gateway.Options{
+		Identity: identity,
+		Reviewer: access.APIServer{Client: kube},
+		Resolve: func(ctx context.Context, fd *v1alpha1.FlintDaemon) (daemon.Endpoint, error) {
+			return daemon.Resolve(ctx, mgr.GetAPIReader(), mgr.GetConfig(), fd)
+		},
+		Namespaces: *namespaces,
+		Peers:      lookUpPeers,
+		ServerName: "flint-gateway." + system + ".svc",
+		DrainDelay: *drainDelay, DrainTimeout: *drainTimeout,
+		Log: log, Audit: os.Stdout, Metrics: metrics.Registry, Tracing: tracing,
+	})
+	// Until it serves there is nothing to drain.
+	keepWatching := context.AfterFunc(ctx, stopWatching)
+	if err := watch.Follow(watching, mgr.GetCache(), g); !keepWatching() || err != nil {
+		return errors.Join(err, context.Cause(ctx))
+	}
+	listener, err := net.Listen("tcp", *address)
+	if err != nil {
+		return err
+	}
+	ready.Store(true)
+	log.Info("Serving", "address", listener.Addr().String())
+	if err := cmp.Or(g.Serve(ctx, listener), context.Cause(ctx)); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func newManager(ready *atomic.Bool) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                 scheme,
+		Cache:                  watch.CacheOptions(*namespaces),
+		HealthProbeBindAddress: *probeAddress,
+		Metrics:                metricsserver.Options{BindAddress: *metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", func(*http.Request) error {
+		if !ready.Load() {
+			return errors.New("still reading its certificate and the cluster's bindings")
+		}
+		return nil
+	}))
+}
+
+// newTracing exports spans if OpenTelemetry's own variables say where to.
+func newTracing(ctx context.Context) (_ trace.TracerProvider, flush func(), _ error) {
+	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
+		return noop.NewTracerProvider(), func() {}, nil
+	}
+	exporter, err := otlptracegrpc.New(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	service, err := resource.New(ctx, resource.WithAttributes(semconv.ServiceName("flint-gateway")), resource.WithFromEnv())
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
+	return provider, func() { _ = provider.Shutdown(context.Background()) }, err
+}
+
+func lookUpPeers(ctx context.Context) ([]string, error) {
+	_, port, err := net.SplitHostPort(*address)
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := net.DefaultResolver.LookupHost(ctx, *peers)
+	for i, host := range hosts {
+		hosts[i] = net.JoinHostPort(host, port)
+	}
+	return hosts, err
+}

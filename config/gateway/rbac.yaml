@@ -1,0 +1,85 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: flint-gateway
+  namespace: flint-system
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: gateway
+---
+# The gateway changes no object.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flint-gateway
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: gateway
+rules:
+  - apiGroups: [flint-operator.dev]
+    resources: [toolbindings, flintdaemons, approvalrequests]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  # For FlintDaemons: their tokens and CAs, and the way to one that has a podSelector.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flint-gateway
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-gateway
+subjects:
+  - kind: ServiceAccount
+    name: flint-gateway
+    namespace: flint-system
+---
+# Its own certificate, also where it serves only some namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: flint-gateway-certificate
+  namespace: flint-system
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: gateway
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [flint-gateway-tls]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: flint-gateway-certificate
+  namespace: flint-system
+  labels:
+    app.kubernetes.io/name: flint-operator
+    app.kubernetes.io/component: gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: flint-gateway-certificate
+subjects:
+  - kind: ServiceAccount
+    name: flint-gateway
+    namespace: flint-system

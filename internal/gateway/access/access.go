@@ -1,0 +1,160 @@
+// Package access asks the API server who a caller is and what they may do, and
+// remembers the answers briefly.
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"sync"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/utils/lru"
+)
+
+const (
+	// TTL is how long a token and its rights are trusted. Both age together, from
+	// before the token's review, so no answer is ever older.
+	TTL = 10 * time.Second
+
+	maxTokens     = 8192
+	maxReviews    = 64
+	reviewTimeout = 5 * time.Second
+)
+
+// ErrBadToken reports a token that the API server does not vouch for.
+var ErrBadToken = errors.New("the token is not valid")
+
+// Right is a verb on an object of the operator's. An empty Name is all of them.
+type Right struct {
+	Verb, Resource, Namespace, Name string
+}
+
+// Reviewer is the authority on tokens and rights.
+type Reviewer interface {
+	// Identify returns ErrBadToken, or another error if it cannot tell.
+	Identify(ctx context.Context, token string) (authenticationv1.UserInfo, error)
+	Allows(ctx context.Context, user authenticationv1.UserInfo, right Right) (bool, error)
+}
+
+// Checker turns tokens into callers.
+type Checker struct {
+	reviewer Reviewer
+	// Apart, so that a flood of bad tokens does not hold up known callers.
+	identifying, authorizing turnstile
+
+	mu     sync.Mutex
+	tokens *lru.Cache
+}
+
+type token struct {
+	expires time.Time
+	caller  func() (*Caller, error)
+}
+
+// NewChecker returns a Checker that has seen no token.
+func NewChecker(reviewer Reviewer) *Checker {
+	return &Checker{
+		reviewer:    reviewer,
+		identifying: make(turnstile, maxReviews),
+		authorizing: make(turnstile, maxReviews),
+		tokens:      lru.New(maxTokens),
+	}
+}
+
+// Caller returns whose token this is. Concurrent requests share one review.
+func (c *Checker) Caller(bearer string) (*Caller, error) {
+	key, now := sha256.Sum256([]byte(bearer)), time.Now()
+	c.mu.Lock()
+	cached, _ := c.tokens.Get(key)
+	known, _ := cached.(*token)
+	if known == nil || !now.Before(known.expires) {
+		known = &token{expires: now.Add(TTL), caller: sync.OnceValues(func() (*Caller, error) { return c.identify(bearer) })}
+		c.tokens.Add(key, known)
+	}
+	c.mu.Unlock()
+
+	caller, err := known.caller()
+	if err != nil && !errors.Is(err, ErrBadToken) {
+		c.tokens.Remove(key)
+	}
+	return caller, err
+}
+
+func (c *Checker) identify(bearer string) (*Caller, error) {
+	caller := &Caller{checker: c}
+	return caller, c.identifying.pass(func(ctx context.Context) (err error) {
+		caller.user, err = c.reviewer.Identify(ctx, bearer)
+		return err
+	})
+}
+
+// Caller is an authenticated user, for the length of one request.
+type Caller struct {
+	checker *Checker
+	user    authenticationv1.UserInfo
+
+	mu     sync.Mutex
+	rights map[Right]func() (bool, error)
+}
+
+// Name is the user's name.
+func (c *Caller) Name() string { return c.user.Username }
+
+// Anew returns the same user with no right remembered, for a request that outlasts TTL.
+func (c *Caller) Anew() *Caller { return &Caller{checker: c.checker, user: c.user} }
+
+// May reports whether the caller has the right.
+func (c *Caller) May(right Right) (bool, error) {
+	// One review answers for every object, when a role names none.
+	all := right
+	all.Name = ""
+	if allowed, err := c.review(all); allowed || err != nil {
+		return allowed, err
+	}
+	return c.review(right)
+}
+
+func (c *Caller) review(right Right) (bool, error) {
+	c.mu.Lock()
+	answer := c.rights[right]
+	if answer == nil {
+		if c.rights == nil {
+			c.rights = map[Right]func() (bool, error){}
+		}
+		answer = sync.OnceValues(func() (allowed bool, err error) {
+			err = c.checker.authorizing.pass(func(ctx context.Context) (err error) {
+				allowed, err = c.checker.reviewer.Allows(ctx, c.user, right)
+				return err
+			})
+			return allowed && err == nil, err
+		})
+		c.rights[right] = answer
+	}
+	c.mu.Unlock()
+
+	allowed, err := answer()
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.rights, right)
+	}
+	return allowed, err
+}
+
+// turnstile bounds the reviews that are under way.
+type turnstile chan struct{}
+
+// pass runs a review apart from any request's context, since requests share it.
+func (t turnstile) pass(review func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), reviewTimeout)
+	defer cancel()
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return review(ctx)
+	case <-ctx.Done():
+		return errors.New("too many reviews are waiting")
+	}
+}

@@ -1,0 +1,168 @@
+package fleet
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+)
+
+// Binding is the pods of one ToolBinding, and the calls that wait for them.
+type Binding struct {
+	fleet  *Fleet
+	key    types.NamespacedName
+	prefix string
+	view   atomic.Pointer[View]
+
+	mu      sync.Mutex
+	state   State
+	pods    []*pod
+	streams map[*Stream]struct{}
+	queue   []*waiter
+	// turn is where the search for a pod starts, so that idle pods share the calls.
+	turn int
+	// expiry is when the next grant ends, or zero.
+	expiry time.Time
+	timer  *time.Timer
+}
+
+func newBinding(f *Fleet, key types.NamespacedName) *Binding {
+	b := &Binding{fleet: f, key: key, prefix: namePrefix(key.Name), streams: map[*Stream]struct{}{}}
+	b.view.Store(&View{Binding: b, replaced: make(chan struct{})})
+	return b
+}
+
+// Name is the binding's name.
+func (b *Binding) Name() string { return b.key.Name }
+
+// Prefix is what the names of all its tools start with.
+func (b *Binding) Prefix() string { return b.prefix }
+
+// Current returns the binding as it is now. Its Object is nil once it has been deleted.
+func (b *Binding) Current() *View { return b.view.Load() }
+
+// change applies an edit and all that follows from it.
+func (b *Binding) change(edit func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	edit()
+	b.reconcile()
+}
+
+// reconcile makes connections, streams, the view and the queue follow the state and the clock.
+func (b *Binding) reconcile() {
+	now := time.Now()
+	b.reconcilePods(now)
+	for stream := range b.streams {
+		if b.usable(stream.pod.Version, now) == nil {
+			stream.end(ErrNotGranted)
+		}
+	}
+	b.publish(now)
+	b.scheduleExpiry(now)
+	b.queue = slices.DeleteFunc(b.queue, b.serve)
+}
+
+// judgeExpiry covers the time by which a timer can be late.
+func (b *Binding) judgeExpiry() {
+	if !b.expiry.IsZero() && !time.Now().Before(b.expiry) {
+		b.reconcile()
+	}
+}
+
+func (b *Binding) usable(version string, now time.Time) *v1alpha1.GrantedVersion {
+	if b.state.Binding == nil {
+		return nil
+	}
+	return b.state.Binding.Usable(version, now, func(ref v1alpha1.RequestRef) bool {
+		request := b.state.Requests[ref.Name]
+		return request != nil && request.UID == ref.UID && request.DeletionTimestamp == nil
+	})
+}
+
+func (b *Binding) reconcilePods(now time.Time) {
+	unseen := map[Pod]bool{}
+	for _, ready := range b.state.Pods {
+		unseen[ready] = true
+	}
+	b.pods = slices.DeleteFunc(b.pods, func(p *pod) bool {
+		p.leaving = !unseen[p.Pod]
+		delete(unseen, p.Pod)
+		done := p.leaving && p.busy == 0 || b.usable(p.Version, now) == nil
+		if done {
+			p.stop()
+		}
+		return done
+	})
+	for ready := range unseen {
+		if version := b.usable(ready.Version, now); version != nil && version.Protocol != v1alpha1.ProtocolRaw {
+			b.pods = append(b.pods, b.connect(ready, version))
+		}
+	}
+}
+
+func (b *Binding) publish(now time.Time) {
+	old := b.view.Load()
+	view := &View{Binding: b, Object: b.state.Binding, replaced: make(chan struct{})}
+	if view.Object != nil {
+		view.Request = b.state.Requests[view.Object.Status.Request]
+		if granted := view.Object.Status.Granted; granted != nil {
+			view.Granted = b.usable(granted.Version, now)
+		}
+	}
+	if view.Granted != nil {
+		if newest := b.newestPod(view.Granted.Version); newest != nil {
+			view.Offer = newest.offer
+		} else if old.Offer != nil && b.usable(old.Offer.version, now) != nil {
+			view.Offer = old.Offer
+		}
+		view.unsettled = slices.ContainsFunc(b.pods, func(p *pod) bool {
+			return !p.tried && (view.Offer == nil || p.Version == view.Granted.Version && p.Version != view.Offer.version)
+		})
+	}
+	b.view.Store(view)
+	b.fleet.invalidate(b.key.Namespace)
+	close(old.replaced)
+}
+
+// newestPod returns the connected pod that speaks for the binding, or nil.
+func (b *Binding) newestPod(granted string) *pod {
+	var newest *pod
+	for _, p := range b.pods {
+		switch {
+		case !p.open():
+		case newest == nil:
+			newest = p
+		case (p.Version == granted) != (newest.Version == granted):
+			if p.Version == granted {
+				newest = p
+			}
+		case p.Created.After(newest.Created):
+			newest = p
+		}
+	}
+	return newest
+}
+
+func (b *Binding) scheduleExpiry(now time.Time) {
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	b.expiry = time.Time{}
+	if b.state.Binding == nil || b.state.Binding.Status.Granted == nil {
+		return
+	}
+	status := &b.state.Binding.Status
+	for _, version := range append([]v1alpha1.GrantedVersion{*status.Granted}, status.Draining...) {
+		if end := version.ExpiresAt; end != nil && end.After(now) && (b.expiry.IsZero() || end.Time.Before(b.expiry)) {
+			b.expiry = end.Time
+		}
+	}
+	if !b.expiry.IsZero() {
+		b.timer = time.AfterFunc(b.expiry.Sub(now), func() { b.change(func() {}) })
+	}
+}

@@ -1,0 +1,148 @@
+// Package fleet holds one connection to each ready tool pod, knows what those
+// pods offer, and hands each call to the least busy one.
+//
+// It is told the cluster's state through Update, and ends a grant that expires
+// by its own clock.
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/pki"
+)
+
+// State is what the cluster says of one binding. The Fleet never changes it.
+type State struct {
+	// Binding is nil once it has been deleted.
+	Binding *v1alpha1.ToolBinding
+	// Requests holds, by name, those that the binding's status names and that exist.
+	Requests map[string]*v1alpha1.ApprovalRequest
+	// Pods are those that are ready and not being deleted.
+	Pods []Pod
+}
+
+// Pod is a ready tool pod.
+type Pod struct {
+	UID  types.UID
+	Name string
+	// Address is that of its relay.
+	Address string
+	// Version is its version label.
+	Version string
+	Created time.Time
+}
+
+// Fleet is safe for concurrent use.
+type Fleet struct {
+	identity *pki.Identity
+	log      *slog.Logger
+	running  sync.WaitGroup
+
+	// A Binding may take mu while it holds its own lock, never the other way round.
+	mu         sync.RWMutex
+	namespaces map[string]*namespace
+}
+
+type namespace struct {
+	bindings map[string]*Binding
+	// catalog is nil after a change. Building it on demand keeps start-up linear.
+	catalog *Catalog
+}
+
+// New returns an empty Fleet, which shows identity to relays.
+func New(identity *pki.Identity, log *slog.Logger) *Fleet {
+	return &Fleet{identity: identity, log: log, namespaces: map[string]*namespace{}}
+}
+
+// Update applies a binding's state. Calls for one key must not overlap.
+func (f *Fleet) Update(key types.NamespacedName, state State) {
+	f.mu.Lock()
+	ns := f.namespaces[key.Namespace]
+	if ns == nil {
+		ns = &namespace{bindings: map[string]*Binding{}}
+		f.namespaces[key.Namespace] = ns
+	}
+	b := ns.bindings[key.Name]
+	if b == nil {
+		b = newBinding(f, key)
+		ns.bindings[key.Name] = b
+	}
+	if state.Binding == nil {
+		delete(ns.bindings, key.Name)
+	}
+	if len(ns.bindings) == 0 {
+		delete(f.namespaces, key.Namespace)
+	}
+	f.mu.Unlock()
+
+	b.change(func() { b.state = state })
+}
+
+// Catalog returns what a namespace offers now.
+func (f *Fleet) Catalog(name string) *Catalog {
+	catalog := new(Catalog)
+	f.mu.RLock()
+	ns := f.namespaces[name]
+	if ns != nil {
+		catalog = ns.catalog
+	}
+	f.mu.RUnlock()
+	if catalog != nil {
+		return catalog
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if ns.catalog == nil {
+		ns.catalog = newCatalog(ns.bindings)
+	}
+	return ns.catalog
+}
+
+// Settled is Catalog after a short wait for pods that are ready but have yet to
+// list their tools here, so that a list made just after "kubectl wait" has them.
+func (f *Fleet) Settled(ctx context.Context, name string) *Catalog {
+	deadline := time.Now().Add(settleTimeout)
+	for {
+		catalog := f.Catalog(name)
+		if catalog.unsettled == nil {
+			return catalog
+		}
+		select {
+		case <-catalog.unsettled.replaced:
+		case <-time.After(time.Until(deadline)):
+			return f.Catalog(name)
+		case <-ctx.Done():
+			return catalog
+		}
+	}
+}
+
+// Close ends every connection, and the calls on them. Update must not follow it.
+func (f *Fleet) Close() {
+	var all []*Binding
+	f.mu.Lock()
+	for _, ns := range f.namespaces {
+		all = slices.AppendSeq(all, maps.Values(ns.bindings))
+	}
+	f.mu.Unlock()
+	for _, b := range all {
+		f.Update(b.key, State{})
+	}
+	f.running.Wait()
+}
+
+func (f *Fleet) invalidate(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if ns := f.namespaces[name]; ns != nil {
+		ns.catalog = nil
+	}
+}

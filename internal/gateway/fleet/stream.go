@@ -1,0 +1,92 @@
+package fleet
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
+)
+
+// Stream is the standard input and output of a process of the caller's own.
+type Stream struct {
+	*wire.Conn
+	// Context ends with the one given to Attach, or with the cause ErrNotGranted.
+	// The process ends with it.
+	Context context.Context
+
+	pod Pod
+	end context.CancelCauseFunc
+}
+
+// Attach starts a process in the pod that has the fewest streams. It lasts until
+// ctx or the grant ends. An error wraps ErrNotGranted or ErrNoPod.
+func (b *Binding) Attach(ctx context.Context) (*Stream, error) {
+	patience, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	failed := map[Pod]bool{}
+	var fault error
+	for {
+		stream, view := b.reserve(ctx, failed)
+		if view.Granted == nil {
+			return nil, ErrNotGranted
+		}
+		if stream != nil {
+			if stream.Conn, fault = b.dial(stream.Context, stream.pod); fault == nil {
+				context.AfterFunc(stream.Context, func() { _ = stream.Close() })
+				return stream, nil
+			}
+			stream.end(fault)
+			failed[stream.pod] = true
+			continue
+		}
+		// A new pod's network rules can lag behind its readiness.
+		select {
+		case <-view.replaced:
+		case <-time.After(maxRedial):
+			clear(failed)
+		case <-patience.Done():
+			return nil, b.noPod(fault)
+		}
+	}
+}
+
+// reserve picks a pod, and registers the stream before it is dialled so that no
+// revocation can slip between the two. The Stream is nil if no pod is left.
+func (b *Binding) reserve(ctx context.Context, failed map[Pod]bool) (*Stream, *View) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.judgeExpiry()
+	view := b.Current()
+	load := map[Pod]int{}
+	for stream := range b.streams {
+		load[stream.pod]++
+	}
+	var best *Pod
+	var bestCost int
+	for _, i := range rand.Perm(len(b.state.Pods)) {
+		p := &b.state.Pods[i]
+		if failed[*p] || b.usable(p.Version, time.Now()) == nil {
+			continue
+		}
+		cost := load[*p]
+		if view.Granted != nil && p.Version != view.Granted.Version {
+			cost += len(b.streams) + 1 // An earlier version's pod is about to go.
+		}
+		if best == nil || cost < bestCost {
+			best, bestCost = p, cost
+		}
+	}
+	if best == nil || view.Granted == nil {
+		return nil, view
+	}
+	stream := &Stream{pod: *best}
+	stream.Context, stream.end = context.WithCancelCause(ctx)
+	b.streams[stream] = struct{}{}
+	context.AfterFunc(stream.Context, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.streams, stream)
+	})
+	return stream, view
+}

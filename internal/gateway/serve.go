@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+// MaxConnections bounds a replica's memory. Further clients wait to be accepted.
+const MaxConnections = 4096
+
+// Serve answers HTTPS on listener until ctx ends, and then drains. It may be
+// called once, and no Update may follow its return.
+func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
+	defer g.observer.buffer.flush()
+	defer g.fleet.Close()
+	server := &http.Server{
+		Handler:           g,
+		TLSConfig:         &tls.Config{GetCertificate: g.opts.Identity.Serving, MinVersion: tls.VersionTLS12},
+		ReadHeaderTimeout: 10 * time.Second,
+		// Longer than clients keep a connection, so that they close it and no call meets the close.
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 32 << 10,
+		ErrorLog:       slog.NewLogLogger(g.opts.Log.Handler(), slog.LevelInfo),
+		Protocols:      new(http.Protocols),
+	}
+	// HTTP/2 would pin all of a client's calls to one replica, and WebSockets need HTTP/1.
+	server.Protocols.SetHTTP1(true)
+	failed := make(chan error, 1)
+	go func() { failed <- server.ServeTLS(netutil.LimitListener(listener, MaxConnections), "", "") }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	// Nodes go on sending new connections until they have seen the endpoint go.
+	g.draining.Store(true)
+	time.Sleep(g.opts.DrainDelay)
+	close(g.closing)
+	patience, cancel := context.WithTimeout(context.Background(), g.opts.DrainTimeout)
+	defer cancel()
+	if err := server.Shutdown(patience); err != nil {
+		g.opts.Log.Info("Ending the calls that are still under way", "after", g.opts.DrainTimeout)
+		return server.Close()
+	}
+	g.attached.Wait()
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package podport connects to a port of a pod through the API server.
+package podport
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+// Dial opens one connection to a port on the pod's loopback. It has no
+// deadlines: an HTTP client ends a late request by closing the connection.
+func Dial(config *rest.Config, namespace, pod string, port int) (net.Conn, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	dialer, err := portforward.NewSPDYOverWebsocketDialerForStreaming(
+		server.JoinPath("/api/v1/namespaces", namespace, "pods", pod, "portforward"), config)
+	if err != nil {
+		return nil, err
+	}
+	tunnel, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
+	if err != nil {
+		return nil, fmt.Errorf("port-forward to pod %s: %w", pod, err)
+	}
+	// The kubelet connects once it has both an error stream and a data stream.
+	var stream httpstream.Stream
+	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, kind)
+		headers.Set(corev1.PortHeader, strconv.Itoa(port))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		if stream, err = tunnel.CreateStream(headers); err != nil {
+			_ = tunnel.Close()
+			return nil, fmt.Errorf("port-forward to pod %s: %w", pod, err)
+		}
+		if kind == corev1.StreamTypeError {
+			// An unread stream would stall the tunnel. Anything on it ends the connection.
+			go func(errors httpstream.Stream) {
+				if n, _ := errors.Read(make([]byte, 1)); n > 0 {
+					_ = tunnel.Close()
+				}
+			}(stream)
+		}
+	}
+	return forwarded{stream, tunnel}, nil
+}
+
+// forwarded is a port-forward's data stream as a net.Conn.
+type forwarded struct {
+	httpstream.Stream
+	tunnel httpstream.Connection
+}
+
+func (f forwarded) Close() error                   { return f.tunnel.Close() }
+func (forwarded) LocalAddr() net.Addr              { return &net.TCPAddr{} }
+func (forwarded) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
+func (forwarded) SetDeadline(time.Time) error      { return nil }
+func (forwarded) SetReadDeadline(time.Time) error  { return nil }
+func (forwarded) SetWriteDeadline(time.Time) error { return nil }
