@@ -18,7 +18,7 @@ func TestAToolIsRefusedUntilApprovedAndOnceDenied(t *testing.T) {
 	host := newHost(t)
 	row := d.pending(host.body())
 	_, err := d.call(row.Tool, `{}`)
-	refusal := wantCode(t, err, client.CodeAwaitingApproval)
+	refusal := refusalOf(t, err, client.CodeAwaitingApproval)
 	equal(t, "details", []string{refusal.Detail("name"), refusal.Detail("approval"), refusal.Detail("status")}, []string{row.Tool, row.ID, "pending"})
 	equal(t, "fetches before the grant", host.hits.Load(), 0)
 
@@ -28,7 +28,7 @@ func TestAToolIsRefusedUntilApprovedAndOnceDenied(t *testing.T) {
 
 	d.deny(row.ID, "use the cache instead")
 	_, err = d.call(row.Tool, `{}`)
-	contains(t, "the refusal", wantCode(t, err, client.CodeAwaitingApproval).Message, "use the cache instead")
+	contains(t, "the refusal", refusalOf(t, err, client.CodeAwaitingApproval).Message, "use the cache instead")
 
 	equal(t, "status after approving a denied row", d.approve(row.ID, "").Status, client.ApprovalApproved)
 	equal(t, "fetches by two grants and a call", host.hits.Load(), 3)

@@ -191,7 +191,12 @@ func (d *daemon) check(err error) {
 	}
 }
 
-func wantCode(t *testing.T, err error, code client.Code) *client.Error {
+func wantCode(t *testing.T, err error, code client.Code) {
+	t.Helper()
+	_ = refusalOf(t, err, code)
+}
+
+func refusalOf(t *testing.T, err error, code client.Code) *client.Error {
 	t.Helper()
 	refusal, ok := errors.AsType[*client.Error](err)
 	if !ok || !errors.Is(err, code) {

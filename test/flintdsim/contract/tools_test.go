@@ -71,7 +71,7 @@ func TestABodyRuns(t *testing.T) {
 	equal(t, "has an id", answer.ID != "", true)
 
 	_, err = d.call(name, `{"n":-1}`)
-	refusal := wantCode(t, err, client.CodeCallFailed)
+	refusal := refusalOf(t, err, client.CodeCallFailed)
 	contains(t, "message", refusal.Message, "no negatives")
 	equal(t, "has a callId", refusal.Detail("callId") != "", true)
 	_, err = d.call(name, `{"n":-2}`)
