@@ -1,0 +1,46 @@
+package history
+
+import "slices"
+
+// Count is how often one thing happened.
+type Count struct {
+	What string
+	N    int
+	// Needed is set if a run without it would keep some promise by doing nothing.
+	Needed bool
+}
+
+// Tally says how much a history put to the test.
+func Tally(h *History) []Count {
+	calls := func(outcomes ...Outcome) int {
+		return count(h.Calls, func(c Call) bool { return slices.Contains(outcomes, c.Outcome) })
+	}
+	compared := func(component string) int {
+		return count(h.Footprints, func(f Footprint) bool { return f.Component == component })
+	}
+	return []Count{
+		{"faults", len(h.Faults), true},
+		{"votes", count(h.Votes, func(v Vote) bool { return !v.Unanswered }), true},
+		{"unanswered votes", count(h.Votes, func(v Vote) bool { return v.Unanswered }), false},
+		{"runs of Examples", len(h.Runs), true},
+		{"failed runs", count(h.Runs, func(r Run) bool { return r.Failed }), false},
+		{"denials and revocations", count(h.Decisions, func(d Decision) bool { return d.Choice == Deny }), true},
+		{"calls answered by a tool", calls(Ok, Failed), true},
+		{"NotRun calls", calls(NotRun), true},
+		{"Unknown calls", calls(Unknown), false},
+		{"calls cut off", calls(CutOff), false},
+		{"checkpoints", len(h.Checkpoints), true},
+		{"managers compared", compared("manager"), true},
+		{"gateways compared", compared("gateway"), true},
+		{"relays compared", compared("relay"), true},
+	}
+}
+
+func count[T any](items []T, matches func(T) bool) (n int) {
+	for _, item := range items {
+		if matches(item) {
+			n++
+		}
+	}
+	return n
+}
