@@ -1,4 +1,4 @@
-package egress
+package egress_test
 
 import (
 	"net/netip"
@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/egress"
 	"github.com/flint-operator/flint-operator/internal/workload"
 	"github.com/flint-operator/flint-operator/test/testenv"
 )
@@ -20,7 +21,9 @@ import (
 // The manager is down throughout, and the proxy has the rights that it is installed with.
 func TestClusterFollowsGrants(t *testing.T) {
 	t.Parallel()
-	env := must(testenv.Start(testenv.Options{}))
+	const approved = "api.example.com"
+	env, err := testenv.Start(testenv.Options{})
+	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, env.Stop()) })
 	ctx, admin, namespace := t.Context(), env.Client, env.Namespace(t)
 	testenv.Must(t, env.StopManager())
@@ -28,7 +31,7 @@ func TestClusterFollowsGrants(t *testing.T) {
 	testenv.Must(t, admin.DeleteAllOf(ctx, &admissionv1.ValidatingWebhookConfiguration{}))
 	testenv.Must(t, env.CreateFrom(ctx, filepath.Join(testenv.Root(), "config", "egress", "rbac.yaml")))
 
-	version := grantedVersion("2", approved)
+	version := egress.GrantedVersion("2", approved)
 	binding := &v1alpha1.ToolBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "search"},
 		Spec:       v1alpha1.ToolBindingSpec{Program: version.Program, Manifest: version.Manifest},
@@ -50,16 +53,18 @@ func TestClusterFollowsGrants(t *testing.T) {
 	request := newRequest()
 	version.ExpiresAt = &metav1.Time{Time: time.Now().Add(time.Hour)}
 	grant(request)
-	pod := podOf(binding, &version)
+	pod := egress.PodOf(binding, &version)
 	testenv.Must(t, admin.Create(ctx, pod))
 	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "10.1.0.5", PodIPs: []corev1.PodIP{{IP: "10.1.0.5"}, {IP: "fd00::5"}}}
 	testenv.Must(t, admin.Status().Update(ctx, pod))
 
-	watch := func(namespaces ...string) *Cluster {
-		options := CacheOptions(namespaces)
+	watch := func(namespaces ...string) *egress.Cluster {
+		options := egress.CacheOptions(namespaces)
 		options.Scheme = admin.Scheme()
-		objects := must(cache.New(env.ConfigAs("system:serviceaccount:flint-system:flint-egress"), options))
-		cluster := must(NewCluster(ctx, objects))
+		objects, err := cache.New(env.ConfigAs("system:serviceaccount:flint-system:flint-egress"), options)
+		testenv.Must(t, err)
+		cluster, err := egress.NewCluster(ctx, objects)
+		testenv.Must(t, err)
 		go func() { _ = objects.Start(ctx) }()
 		objects.WaitForCacheSync(ctx)
 		return cluster
@@ -68,7 +73,7 @@ func TestClusterFollowsGrants(t *testing.T) {
 	if caller, known := watch("default").Lookup(address, time.Now()); known {
 		t.Errorf("a proxy for another namespace knows %+v", caller)
 	}
-	clusters := []*Cluster{watch(), watch("default", namespace)}
+	clusters := []*egress.Cluster{watch(), watch("default", namespace)}
 	expect := func(what string, at time.Time, hosts ...string) {
 		t.Helper()
 		for _, cluster := range clusters {
@@ -81,7 +86,7 @@ func TestClusterFollowsGrants(t *testing.T) {
 				}
 				select {
 				case <-changed:
-				case <-time.After(patience):
+				case <-time.After(time.Minute):
 					t.Fatalf("%s leaves %+v", what, caller)
 				}
 			}

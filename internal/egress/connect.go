@@ -9,6 +9,9 @@ import (
 	"net/http"
 )
 
+// lookahead holds a usual ClientHello, so that it takes one read.
+const lookahead = 4 << 10
+
 // connect answers CONNECT. One address often serves many names, so what goes
 // through the tunnel is held to the approved name too, where it has one.
 func (s *session) connect(w http.ResponseWriter, to target) error {
@@ -34,7 +37,7 @@ func (s *session) connect(w http.ResponseWriter, to target) error {
 		s.serveHTTP(from, &exchange{session: s, pinned: to.host})
 		return nil
 	}
-	s.tunnel(upstream, func() ([]byte, error) { return s.opening(bufio.NewReaderSize(from, len(early)+smallBuffer), to) })
+	s.tunnel(upstream, func() ([]byte, error) { return s.opening(bufio.NewReaderSize(from, len(early)+lookahead), to) })
 	return nil
 }
 

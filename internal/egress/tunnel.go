@@ -1,22 +1,23 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
+	"syscall"
 )
 
-const smallBuffer, largeBuffer = 4 << 10, 128 << 10
+const bufferSize = 128 << 10
 
-// buffers lends large buffers, to tunnels and to the HTTP proxy.
+// buffers lends buffers, to tunnels and to the HTTP proxy.
 type buffers struct{ pool sync.Pool }
 
-var shared = &buffers{pool: sync.Pool{New: func() any { return new([largeBuffer]byte) }}}
+var shared = &buffers{pool: sync.Pool{New: func() any { return new([bufferSize]byte) }}}
 
-func (b *buffers) Get() []byte       { return b.pool.Get().(*[largeBuffer]byte)[:] }
-func (b *buffers) Put(buffer []byte) { b.pool.Put((*[largeBuffer]byte)(buffer)) }
+func (b *buffers) Get() []byte       { return b.pool.Get().(*[bufferSize]byte)[:] }
+func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
 
 // tunnel copies both ways until both have ended. The client's side starts with
 // what opening returns, and the server may speak while that waits.
@@ -45,36 +46,37 @@ func (s *session) tunnel(upstream net.Conn, opening func() ([]byte, error)) {
 
 // forward copies from one connection to another, and passes on the end of the data.
 //
-// It holds a large buffer only while data streams. io.Copy would splice, and keep
-// a 1 MiB pipe for each idle direction; past 64 of those, Linux gives every
-// process of that user on the node, tools included, pipes of 8 KiB.
+// It borrows a buffer only once there is something to read. io.Copy would splice,
+// and keep a 1 MiB pipe for each idle direction; past 64 of those, Linux gives
+// every process of that user on the node, tools included, pipes of 8 KiB.
 func forward(to, from net.Conn) error {
-	small := make([]byte, smallBuffer)
-	for {
-		n, err := pass(to, from, small)
-		if n == len(small) && err == nil {
-			large := shared.Get()
-			for n >= len(small) && err == nil {
-				n, err = pass(to, from, large)
-			}
-			shared.Put(large)
+	socket, err := from.(*net.TCPConn).SyscallConn()
+	if err != nil {
+		return err
+	}
+	var (
+		buffer []byte
+		n      int
+		failed error
+	)
+	read := func(fd uintptr) (done bool) {
+		buffer = shared.Get()
+		if n, failed = syscall.Read(int(fd), buffer); n <= 0 {
+			shared.Put(buffer)
 		}
-		if errors.Is(err, io.EOF) {
+		return !errors.Is(failed, syscall.EAGAIN)
+	}
+	for {
+		if err := socket.Read(read); err != nil || failed != nil {
+			return cmp.Or(err, failed)
+		}
+		if n == 0 {
 			_ = to.(*net.TCPConn).CloseWrite()
 			return nil
 		}
-		if err != nil {
+		_, err := to.Write(buffer[:n])
+		if shared.Put(buffer); err != nil {
 			return err
 		}
 	}
-}
-
-func pass(to io.Writer, from io.Reader, buffer []byte) (int, error) {
-	n, err := from.Read(buffer)
-	if n > 0 {
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return n, err
-		}
-	}
-	return n, err
 }
