@@ -47,8 +47,7 @@ func TestHelm(t *testing.T) {
 		t.Errorf("the upgrade left the CRD's short names as %s", after)
 	}
 
-	request, err := team.request(t.Context(), "fetch_weather")
-	harness.Must(t, err)
+	request := harness.Request(t, served, "fetch_weather")
 	team.keepsGrants(t, func() {
 		harness.Run(t, helm(t, "uninstall", "flint-operator"))
 		harness.Kubectl(t, "wait", "--for", "delete", "pods", "--all", "--namespace", harness.System, "--timeout", harness.Patience.String())
@@ -70,10 +69,11 @@ func TestHelm(t *testing.T) {
 		t.Errorf("after the reinstallation the first tool's decisions are %+v", decisions)
 	}
 
+	// Deleting a denial takes a right that the namespace's controller is not asked for.
+	harness.Run(t, exec.Command(next.plugin(), "deny", request.Name, "--namespace", served, "--as", approver))
 	harness.Run(t, helm(t, "uninstall", "flint-operator"))
-	team.keepsGrants(t, func() {
-		harness.Kubectl(t, "delete", "namespace", served, "--timeout", harness.Patience.String())
-	})
+	harness.Kubectl(t, "wait", "--for", "delete", "pods", "--all", "--namespace", harness.System, "--timeout", harness.Patience.String())
+	harness.Kubectl(t, "delete", "namespace", served, "--timeout", harness.Patience.String())
 }
 
 // withOlderCRD unpacks the chart and gives a CRD a short name that the next release drops.

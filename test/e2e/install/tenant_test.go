@@ -8,8 +8,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
-	"net/http/httptest"
 	"os/exec"
 	"testing"
 
@@ -35,58 +33,14 @@ const approver = "alice"
 
 func newTenant(t *testing.T, namespace string) *tenant {
 	t.Helper()
-	daemon := flintdsim.New(flintdsim.Options{})
-	host := "flintd." + namespace + ".example"
-	listener, err := net.Listen("tcp", harness.AddHost(t, host).String()+":80")
-	harness.Must(t, err)
-	server := httptest.NewUnstartedServer(daemon)
-	server.Listener.Close()
-	server.Listener = listener
-	server.Start()
-	t.Cleanup(server.Close)
-	t.Cleanup(daemon.Close)
-
-	harness.Apply(t, namespace, fmt.Sprintf(`
-apiVersion: v1
-kind: Secret
-metadata: {name: flintd}
-stringData: {token: %q}
----
-apiVersion: flint-operator.dev/v1alpha1
-kind: FlintDaemon
-metadata: {name: main}
-spec:
-  url: http://%s
-  insecure: true
-  tokenSecretRef: {name: flintd}
-`, daemon.Token(), host))
-	harness.Kubectl(t, "wait", "--namespace", namespace, "flintdaemon/main", "--for", "condition=Ready", "--timeout", harness.Patience.String())
 	harness.Bind(t, namespace, approver, "flint-approver")
-	return &tenant{namespace, daemon, harness.As(t, approver)}
-}
-
-// request returns the ApprovalRequest of a daemon's tool or of a binding.
-func (n *tenant) request(ctx context.Context, tool string) (*v1alpha1.ApprovalRequest, error) {
-	var list v1alpha1.ApprovalRequestList
-	if err := harness.Client().List(ctx, &list, kube.InNamespace(n.namespace)); err != nil {
-		return nil, err
-	}
-	for _, request := range list.Items {
-		if request.Spec.Subject.Tool == tool || request.Spec.Subject.ToolBinding == tool {
-			return &request, nil
-		}
-	}
-	return nil, fmt.Errorf("%s has no request", tool)
+	return &tenant{namespace, harness.Daemon(t, namespace), harness.As(t, approver)}
 }
 
 // approveWith votes on a tool's request through a build of the plugin.
 func (n *tenant) approveWith(t *testing.T, plugin, tool string) {
 	t.Helper()
-	var request *v1alpha1.ApprovalRequest
-	harness.Eventually(t, "the request", func() (err error) {
-		request, err = n.request(t.Context(), tool)
-		return err
-	})
+	request := harness.Request(t, n.namespace, tool)
 	harness.Run(t, exec.Command(plugin, "approve", request.Name, "--namespace", n.namespace, "--as", approver))
 }
 

@@ -1,0 +1,2995 @@
+{{- /* Generated from config/default by hack/dist/manifests. Do not edit. */}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: flint-operator
+  name: approvalpolicies.flint-operator.dev
+spec:
+  group: flint-operator.dev
+  names:
+    categories:
+    - flint
+    kind: ApprovalPolicy
+    listKind: ApprovalPolicyList
+    plural: approvalpolicies
+    singular: approvalpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.trustedWriters
+      name: Trusted writers
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ApprovalPolicy says who must approve what. Of all the rules that match a
+          request, in all policies, the strictest wins: Deny, then Require, then Approve.
+          With no rule, a request needs one approver.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the rules, and where they apply.
+            properties:
+              namespaceSelector:
+                description: NamespaceSelector picks the namespaces that the policy
+                  covers. The default is all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              rules:
+                description: Rules say what happens to the requests that they match.
+                  Order does not matter.
+                items:
+                  description: Rule says what happens to the requests that it matches.
+                  properties:
+                    action:
+                      description: |-
+                        Action is Deny (no vote helps), Approve (no vote is needed, but a denial
+                        stands) or Require.
+                      enum:
+                      - Deny
+                      - Approve
+                      - Require
+                      type: string
+                    allowSelfApproval:
+                      description: AllowSelfApproval lets the vote of whoever edited
+                        a ToolBinding count.
+                      type: boolean
+                    approvals:
+                      description: Approvals is how many different people must approve.
+                        The default is 1.
+                      format: int32
+                      maximum: 16
+                      minimum: 1
+                      type: integer
+                    groups:
+                      description: Groups limits the approvers who count to members
+                        of any of these groups.
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: set
+                    match:
+                      description: |-
+                        Match is a CEL expression over "subject", which has the fields of a
+                        request's spec.subject except code. An absent field reads as empty.
+                        For example: subject.manifest.exec
+                      maxLength: 8192
+                      minLength: 1
+                      type: string
+                    maxDuration:
+                      description: MaxDuration ends each approval this long after
+                        it was cast, at the latest.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of 1s or more in h, m and s, such
+                          as 720h
+                        rule: self.matches('^([0-9]+([.][0-9]+)?(s|m|h))+$') && duration(self)
+                          >= duration('1s')
+                    name:
+                      description: Name identifies the rule in a request's status.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - action
+                  - match
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'approvals, groups, maxDuration and allowSelfApproval
+                      go with action: Require'
+                    rule: self.action == 'Require' || !(has(self.approvals) || has(self.groups)
+                      || has(self.maxDuration) || has(self.allowSelfApproval))
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              trustedWriters:
+                description: |-
+                  TrustedWriters are GitOps identities whose one vote is enough, because the
+                  review happened in Git. A service account's approval counts only if it is
+                  named here, as system:serviceaccount:NAMESPACE:NAME.
+                items:
+                  maxLength: 512
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: flint-operator
+  name: approvalrequests.flint-operator.dev
+spec:
+  group: flint-operator.dev
+  names:
+    categories:
+    - flint
+    kind: ApprovalRequest
+    listKind: ApprovalRequestList
+    plural: approvalrequests
+    shortNames:
+    - approvals
+    - approval
+    singular: approvalrequest
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.subject.tool
+      name: Tool
+      type: string
+    - jsonPath: .status.summary
+      name: Asks for
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.decidedBy
+      name: Decided by
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.subject.daemon
+      name: Daemon
+      priority: 1
+      type: string
+    - jsonPath: .status.requester
+      name: Requester
+      priority: 1
+      type: string
+    - jsonPath: .status.expiresAt
+      name: Expires
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ApprovalRequest asks whether one version of one tool may reach what it names.
+          Set spec.decision to Approved or Denied to vote. Its name is derived from its
+          subject, so it can be committed to Git before or after the tool asks.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what is asked, and the votes on it.
+            properties:
+              decision:
+                description: |-
+                  Decision casts the vote of whoever changes it, and removing it withdraws
+                  theirs. It needs the verb "approve" on the FlintDaemon or ToolBinding.
+                  Only votes count: any Denied vote stands, whatever this field says.
+                enum:
+                - Approved
+                - Denied
+                type: string
+              expiresAt:
+                description: ExpiresAt is when the writer's approval ends. A denial
+                  does not expire.
+                format: date-time
+                type: string
+              note:
+                description: Note is the reason for the writer's vote. The agent reads
+                  a denial's note.
+                maxLength: 1024
+                type: string
+              overrideDenialsBefore:
+                description: |-
+                  OverrideDenialsBefore drops the denials cast up to this time, when it is
+                  set or changed. It needs the verb "override".
+                format: date-time
+                type: string
+              retries:
+                description: |-
+                  Retries tries a failed grant once more each time it is raised, which runs
+                  the tool's Examples again. It needs the verb "approve".
+                format: int32
+                minimum: 0
+                type: integer
+              subject:
+                description: Subject is what is approved or denied. It never changes.
+                properties:
+                  bodyDigest:
+                    description: BodyDigest is the SHA-256 of the code, in hexadecimal.
+                    maxLength: 64
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  code:
+                    description: |-
+                      Code is the text that hashes to bodyDigest: a tool's JavaScript, or what a
+                      binding runs. It may be added once. An agent wrote it, so read it with
+                      "kubectl flint show", which makes hidden characters visible.
+                    maxLength: 270000
+                    minLength: 1
+                    type: string
+                  daemon:
+                    description: Daemon is the FlintDaemon, in this namespace, that
+                      holds the tool.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  library:
+                    description: Library is the daemon's Library that holds the tool.
+                    enum:
+                    - user
+                    - project
+                    type: string
+                  manifest:
+                    description: Manifest is what the tool asks to reach.
+                    properties:
+                      connections:
+                        description: |-
+                          Connections are credentials that it may use: a daemon's Connections, or
+                          Secrets whose keys become a binding's environment variables.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      exec:
+                        description: Exec lets a daemon's tool run shell commands.
+                        type: boolean
+                      fs:
+                        description: |-
+                          FS is where it may read and write files: a directory of the daemon, or a
+                          PersistentVolumeClaim that a binding mounts at /workspace.
+                        maxLength: 253
+                        type: string
+                      hosts:
+                        description: Hosts are exact host names that it may connect
+                          to, on any port.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serviceAccount:
+                        description: ServiceAccount is the service account whose API
+                          token a binding gets.
+                        maxLength: 253
+                        type: string
+                      services:
+                        description: Services are ports of Services, in its namespace,
+                          that a binding may connect to.
+                        items:
+                          description: ServicePort is one port of a Service.
+                          properties:
+                            name:
+                              description: Name is the Service's name.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            port:
+                              description: Port is a port that the Service lists.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                          required:
+                          - name
+                          - port
+                          type: object
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  tool:
+                    description: Tool is the tool's name in the daemon, or the binding's
+                      name.
+                    maxLength: 63
+                    pattern: ^[a-z0-9][a-z0-9_-]*$
+                    type: string
+                  toolBinding:
+                    description: ToolBinding is the binding, in this namespace, that
+                      runs the tool.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                required:
+                - bodyDigest
+                - manifest
+                - tool
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of daemon and toolBinding
+                  rule: has(self.daemon) != has(self.toolBinding)
+                - message: library is required with daemon, and not allowed with toolBinding
+                  rule: has(self.daemon) == has(self.library)
+                - message: the subject is immutable; another version is another request
+                  rule: '(has(self.daemon) ? has(oldSelf.daemon) && self.daemon ==
+                    oldSelf.daemon && self.library == oldSelf.library : has(oldSelf.toolBinding)
+                    && self.toolBinding == oldSelf.toolBinding) && self.tool == oldSelf.tool
+                    && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest'
+                - message: code may be added once and never changed
+                  rule: '!has(oldSelf.code) || (has(self.code) && self.code == oldSelf.code)'
+              votes:
+                description: |-
+                  Votes holds one vote for each user, recorded at admission. You may add or
+                  change your own entry, which is how a second approver signs. Other entries
+                  stay as they are when you leave them out.
+                items:
+                  description: Vote is one user's decision.
+                  properties:
+                    decision:
+                      description: Decision is Approved or Denied.
+                      enum:
+                      - Approved
+                      - Denied
+                      type: string
+                    expiresAt:
+                      description: ExpiresAt is when an approval ends.
+                      format: date-time
+                      type: string
+                    groups:
+                      description: Groups are the voter's groups when they voted.
+                        Admission sets them.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    note:
+                      description: Note is the voter's reason.
+                      maxLength: 1024
+                      type: string
+                    serial:
+                      description: |-
+                        Serial orders the votes on this request, and is 0 for a vote restored from
+                        a backup. Admission sets it. Write a higher one to cast the same vote anew.
+                      format: int64
+                      type: integer
+                    time:
+                      description: Time is when the vote was cast. Admission sets
+                        it.
+                      format: date-time
+                      type: string
+                    user:
+                      description: |-
+                        User is the voter as the API server authenticated them, or "flintd" for a
+                        decision made on the daemon itself.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                  required:
+                  - decision
+                  - user
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - user
+                x-kubernetes-list-type: map
+            required:
+            - subject
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is what came of the votes.
+            properties:
+              conditions:
+                description: |-
+                  Conditions are Approved (true only while the grant is in force) and Ready
+                  (true when a decided request needs nothing more; its message says what is
+                  missing). Reconciling, Stalled and Conflict appear while they are true.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              decidedBy:
+                description: DecidedBy names the voters, or the policy rule, that
+                  the verdict rests on.
+                type: string
+              expiresAt:
+                description: ExpiresAt is when the approval ends or ended.
+                format: date-time
+                type: string
+              grant:
+                description: Grant is the last attempt to have the daemon grant this
+                  request.
+                properties:
+                  id:
+                    description: ID is the daemon's id for the approval.
+                    type: string
+                  message:
+                    description: Message is why the attempt failed.
+                    type: string
+                  retries:
+                    description: Retries is spec.retries at the time of the attempt.
+                    format: int32
+                    type: integer
+                  serial:
+                    description: Serial is the latest vote at the time of the attempt.
+                    format: int64
+                    type: integer
+                  state:
+                    description: State is Sent (no outcome is known), InForce, Failed
+                      or Revoked.
+                    enum:
+                    - Sent
+                    - InForce
+                    - Failed
+                    - Revoked
+                    type: string
+                required:
+                - id
+                - state
+                type: object
+              grantedAt:
+                description: |-
+                  GrantedAt is when a grant of this version last came into force. It stays
+                  after the grant ends.
+                format: date-time
+                type: string
+              notified:
+                description: Notified identifies the last notification sent about
+                  this request.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              phase:
+                description: |-
+                  Phase is Pending, Approved (the grant is in force), Denied, Failed
+                  (approved, but the grant did not take), Expired, Superseded (the tool has
+                  moved on) or Unrequested (nothing has asked yet).
+                enum:
+                - Pending
+                - Approved
+                - Denied
+                - Failed
+                - Expired
+                - Superseded
+                - Unrequested
+                type: string
+              requestedAt:
+                description: RequestedAt is when this version was first seen to be
+                  asked for.
+                format: date-time
+                type: string
+              requester:
+                description: |-
+                  Requester is the session name that the agent chose, which proves nothing,
+                  or the authenticated user who edited the binding.
+                type: string
+              rule:
+                description: Rule names the policy rules that apply, each as POLICY/RULE.
+                type: string
+              summary:
+                description: Summary is the manifest in one line.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.subject.tool
+    - jsonPath: .spec.subject.daemon
+    - jsonPath: .spec.subject.toolBinding
+    - jsonPath: .status.phase
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: flint-operator
+  name: flintdaemons.flint-operator.dev
+spec:
+  group: flint-operator.dev
+  names:
+    categories:
+    - flint
+    kind: FlintDaemon
+    listKind: FlintDaemonList
+    plural: flintdaemons
+    singular: flintdaemon
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.url
+      name: URL
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          FlintDaemon puts one flintd under the cluster's approvals. Each of its tools
+          that asks for something becomes an ApprovalRequest in this namespace. Deleting
+          a FlintDaemon leaves the daemon's grants as they are.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              Spec says how to reach the daemon. Setting it needs the verb "approve" on
+              this FlintDaemon, and the right to read the Secrets that it names.
+            properties:
+              caSecretRef:
+                description: |-
+                  CASecretRef is the Secret that holds the PEM certificates to trust in place
+                  of the system's. The default key is "ca.crt".
+                properties:
+                  key:
+                    description: Key is the key within the Secret.
+                    maxLength: 253
+                    type: string
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              insecure:
+                description: |-
+                  Insecure allows plain http:// to a host other than loopback. It never turns
+                  off the check of a certificate.
+                type: boolean
+              interval:
+                default: 1s
+                description: |-
+                  Interval is the time between polls, and so how long a grant made behind the
+                  cluster's back can last.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 50ms to 1h, such as 1s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('50ms') && duration(self) <= duration('1h')
+              notificationSecretRef:
+                description: |-
+                  NotificationSecretRef is the Secret that says where to announce this
+                  daemon's requests, in place of the namespace's "flint-notifications".
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              outsideApprovals:
+                default: Revoke
+                description: |-
+                  OutsideApprovals is what happens to a grant made on the daemon itself:
+                  Revoke takes it back, and Adopt records it as a vote by "flintd". Grants
+                  that are there at the first sync are adopted either way.
+                enum:
+                - Revoke
+                - Adopt
+                type: string
+              podSelector:
+                description: |-
+                  PodSelector finds the daemon's pod in this namespace. It is reached by
+                  port-forward, since flintd listens on loopback only.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              port:
+                description: Port is the daemon's port in that pod. The default is
+                  3546.
+                format: int32
+                maximum: 65535
+                minimum: 1
+                type: integer
+              suspend:
+                description: Suspend stops all traffic to the daemon, revocations
+                  included.
+                type: boolean
+              tokenSecretRef:
+                description: |-
+                  TokenSecretRef is the Secret that holds the daemon's token. The default
+                  key is "token". A new value takes effect without a restart.
+                properties:
+                  key:
+                    description: Key is the key within the Secret.
+                    maxLength: 253
+                    type: string
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              url:
+                description: |-
+                  URL is where the daemon answers, with an optional path prefix. Plain
+                  http:// is for loopback only, unless insecure is set.
+                maxLength: 2048
+                type: string
+                x-kubernetes-validations:
+                - message: must look like https://flintd.example.com, with no user,
+                    query or fragment
+                  rule: isURL(self) && self.matches('^https?://[^/?#@]+(/[^?#]*)?$')
+            required:
+            - tokenSecretRef
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of url and podSelector
+              rule: has(self.url) != has(self.podSelector)
+            - message: port goes with podSelector; put the port in the url
+              rule: '!has(self.port) || has(self.podSelector)'
+            - message: 'plain http:// would show the token to the network; use https://,
+                or set insecure: true'
+              rule: '!has(self.url) || !self.url.startsWith(''http://'') || self.?insecure.orValue(false)
+                || self.url.matches(''^http://(localhost|127([.][0-9]{1,3}){3}|\\[::1\\])(:[0-9]+)?(/|$)'')'
+          status:
+            default:
+              observedGeneration: -1
+            description: Status says whether the daemon answers.
+            properties:
+              conditions:
+                description: |-
+                  Conditions are Ready (the last poll worked) and Mirrored (each of the
+                  daemon's approvals can be shown as a request).
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              firstSync:
+                description: FirstSync records which grants were there when the daemon
+                  was first reached.
+                properties:
+                  done:
+                    description: Done is true once each of those grants has been adopted
+                      or revoked.
+                    type: boolean
+                  latestGrant:
+                    description: LatestGrant is the time, by the daemon's clock, of
+                      the last grant it had then.
+                    format: date-time
+                    type: string
+                  target:
+                    description: Target is the URL or pod selector that was reached.
+                      Another one starts over.
+                    type: string
+                required:
+                - target
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have at most 63 characters
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: flint-operator
+  name: toolbindings.flint-operator.dev
+spec:
+  group: flint-operator.dev
+  names:
+    categories:
+    - flint
+    kind: ToolBinding
+    listKind: ToolBindingList
+    plural: toolbindings
+    singular: toolbinding
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.protocol
+      name: Protocol
+      type: string
+    - jsonPath: .status.toolCount
+      name: Tools
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Pods
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.request
+      name: Request
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ToolBinding runs a tool process as pods. They reach nothing but what the
+          manifest names, and do not start until that has been approved.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what to run, and what it asks to reach.
+            properties:
+              affinity:
+                description: Affinity is as in a pod.
+                properties:
+                  nodeAffinity:
+                    description: Describes node affinity scheduling rules for the
+                      pod.
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding
+                          "weight" to the sum if the node matches the corresponding matchExpressions; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: |-
+                            An empty preferred scheduling term matches all objects with implicit weight 0
+                            (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is also a no-op).
+                          properties:
+                            preference:
+                              description: A node selector term, associated with the
+                                corresponding weight.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements
+                                    by node's labels.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchFields:
+                                  description: A list of node selector requirements
+                                    by node's fields.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            weight:
+                              description: Weight associated with matching the corresponding
+                                nodeSelectorTerm, in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - preference
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to an update), the system
+                          may or may not try to eventually evict the pod from its node.
+                        properties:
+                          nodeSelectorTerms:
+                            description: Required. A list of node selector terms.
+                              The terms are ORed.
+                            items:
+                              description: |-
+                                A null or empty node selector term matches no objects. The requirements of
+                                them are ANDed.
+                                The TopologySelectorTerm type implements a subset of the NodeSelectorTerm.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements
+                                    by node's labels.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchFields:
+                                  description: A list of node selector requirements
+                                    by node's fields.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - nodeSelectorTerms
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  podAffinity:
+                    description: Describes pod affinity scheduling rules (e.g. co-locate
+                      this pod in the same node, zone, etc. as some other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding
+                          "weight" to the sum if the node has pods which matches the corresponding podAffinityTerm; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: The weights of all of the matched WeightedPodAffinityTerm
+                            fields are added per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated
+                                with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: |-
+                                    A label query over a set of resources, in this case pods.
+                                    If it's null, this PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                matchLabelKeys:
+                                  description: |-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                    Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                mismatchLabelKeys:
+                                  description: |-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                    Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                namespaceSelector:
+                                  description: |-
+                                    A label query over the set of namespaces that the term applies to.
+                                    The term is applied to the union of the namespaces selected by this field
+                                    and the ones listed in the namespaces field.
+                                    null selector and null or empty namespaces list means "this pod's namespace".
+                                    An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                namespaces:
+                                  description: |-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field
+                                    and the ones selected by namespaceSelector.
+                                    null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                topologyKey:
+                                  description: |-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                    the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                    whose value of the label with key topologyKey matches that of any node on which any of the
+                                    selected pods is running.
+                                    Empty topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: |-
+                                weight associated with matching the corresponding podAffinityTerm,
+                                in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to a pod label update), the
+                          system may or may not try to eventually evict the pod from its node.
+                          When there are multiple elements, the lists of nodes corresponding to each
+                          podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                        items:
+                          description: |-
+                            Defines a set of pods (namely those matching the labelSelector
+                            relative to the given namespace(s)) that this pod should be
+                            co-located (affinity) or not co-located (anti-affinity) with,
+                            where co-located is defined as running on a node whose value of
+                            the label with key <topologyKey> matches that of any node on which
+                            a pod of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: |-
+                                A label query over a set of resources, in this case pods.
+                                If it's null, this PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            matchLabelKeys:
+                              description: |-
+                                MatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            mismatchLabelKeys:
+                              description: |-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            namespaceSelector:
+                              description: |-
+                                A label query over the set of namespaces that the term applies to.
+                                The term is applied to the union of the namespaces selected by this field
+                                and the ones listed in the namespaces field.
+                                null selector and null or empty namespaces list means "this pod's namespace".
+                                An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            namespaces:
+                              description: |-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field
+                                and the ones selected by namespaceSelector.
+                                null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            topologyKey:
+                              description: |-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                whose value of the label with key topologyKey matches that of any node on which any of the
+                                selected pods is running.
+                                Empty topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  podAntiAffinity:
+                    description: Describes pod anti-affinity scheduling rules (e.g.
+                      avoid putting this pod in the same node, zone, etc. as some
+                      other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the anti-affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling anti-affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and subtracting
+                          "weight" from the sum if the node has pods which matches the corresponding podAffinityTerm; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: The weights of all of the matched WeightedPodAffinityTerm
+                            fields are added per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated
+                                with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: |-
+                                    A label query over a set of resources, in this case pods.
+                                    If it's null, this PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                matchLabelKeys:
+                                  description: |-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                    Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                mismatchLabelKeys:
+                                  description: |-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                    Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                namespaceSelector:
+                                  description: |-
+                                    A label query over the set of namespaces that the term applies to.
+                                    The term is applied to the union of the namespaces selected by this field
+                                    and the ones listed in the namespaces field.
+                                    null selector and null or empty namespaces list means "this pod's namespace".
+                                    An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                namespaces:
+                                  description: |-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field
+                                    and the ones selected by namespaceSelector.
+                                    null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                topologyKey:
+                                  description: |-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                    the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                    whose value of the label with key topologyKey matches that of any node on which any of the
+                                    selected pods is running.
+                                    Empty topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: |-
+                                weight associated with matching the corresponding podAffinityTerm,
+                                in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the anti-affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the anti-affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to a pod label update), the
+                          system may or may not try to eventually evict the pod from its node.
+                          When there are multiple elements, the lists of nodes corresponding to each
+                          podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                        items:
+                          description: |-
+                            Defines a set of pods (namely those matching the labelSelector
+                            relative to the given namespace(s)) that this pod should be
+                            co-located (affinity) or not co-located (anti-affinity) with,
+                            where co-located is defined as running on a node whose value of
+                            the label with key <topologyKey> matches that of any node on which
+                            a pod of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: |-
+                                A label query over a set of resources, in this case pods.
+                                If it's null, this PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            matchLabelKeys:
+                              description: |-
+                                MatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            mismatchLabelKeys:
+                              description: |-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            namespaceSelector:
+                              description: |-
+                                A label query over the set of namespaces that the term applies to.
+                                The term is applied to the union of the namespaces selected by this field
+                                and the ones listed in the namespaces field.
+                                null selector and null or empty namespaces list means "this pod's namespace".
+                                An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            namespaces:
+                              description: |-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field
+                                and the ones selected by namespaceSelector.
+                                null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            topologyKey:
+                              description: |-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                whose value of the label with key topologyKey matches that of any node on which any of the
+                                selected pods is running.
+                                Empty topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                type: object
+              args:
+                description: Args follow the command.
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+              callTimeout:
+                default: 30s
+                description: CallTimeout bounds one call, all waiting included. flintd's
+                  clients give up at 35s.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 10ms to 1h, such as 30s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('10ms') && duration(self) <= duration('1h')
+              command:
+                description: |-
+                  Command is the program and its first arguments. It is required, because the
+                  image's ENTRYPOINT is not used. No shell reads it, and $(NAME) stays as it is.
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              declarations:
+                description: Declarations is the listing that a Flow process must
+                  match before it turns ready.
+                properties:
+                  configMapRef:
+                    description: ConfigMapRef is the ConfigMap that holds the listing.
+                    properties:
+                      key:
+                        description: Key may be left out when the ConfigMap has only
+                          one.
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - configMapRef
+                type: object
+              env:
+                description: |-
+                  Env holds literal variables, which reviewers see. Credentials belong in
+                  manifest.connections.
+                items:
+                  description: EnvVar is a literal environment variable.
+                  properties:
+                    name:
+                      description: Name may not be one that the operator sets.
+                      maxLength: 253
+                      pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the operator sets HOME, HTTP_PROXY, HTTPS_PROXY,
+                          NO_PROXY, KUBERNETES_SERVICE_* and FLINT_*; remove this
+                          variable or rename it
+                        rule: '!self.matches(''^(HOME|FLINT_.*|KUBERNETES_SERVICE_.*|(?i:(https?|no)_proxy))$'')'
+                    value:
+                      description: 'Value is used as it is: $(NAME) is not expanded.'
+                      maxLength: 65536
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              image:
+                description: Image holds the program. With a manifest, it must be
+                  named by digest.
+                maxLength: 512
+                type: string
+                x-kubernetes-validations:
+                - message: 'must look like example.com/search:1.2 or example.com/search@sha256:
+                    and 64 hexadecimal digits'
+                  rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:/]*(@sha256:[0-9a-f]{64})?$')
+                    && !self.contains('://')
+              imagePullSecrets:
+                description: ImagePullSecrets are used by the kubelet alone. The process
+                  never sees them.
+                items:
+                  description: LocalRef names an object in the same namespace.
+                  properties:
+                    name:
+                      description: Name is the object's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              manifest:
+                description: |-
+                  Manifest is what the process may reach. An empty one gives no network, Secret,
+                  volume or API token, and needs no approval.
+                properties:
+                  connections:
+                    description: |-
+                      Connections are credentials that it may use: a daemon's Connections, or
+                      Secrets whose keys become a binding's environment variables.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  exec:
+                    description: Exec lets a daemon's tool run shell commands.
+                    type: boolean
+                  fs:
+                    description: |-
+                      FS is where it may read and write files: a directory of the daemon, or a
+                      PersistentVolumeClaim that a binding mounts at /workspace.
+                    maxLength: 253
+                    type: string
+                  hosts:
+                    description: Hosts are exact host names that it may connect to,
+                      on any port.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  serviceAccount:
+                    description: ServiceAccount is the service account whose API token
+                      a binding gets.
+                    maxLength: 253
+                    type: string
+                  services:
+                    description: Services are ports of Services, in its namespace,
+                      that a binding may connect to.
+                    items:
+                      description: ServicePort is one port of a Service.
+                      properties:
+                        name:
+                          description: Name is the Service's name.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        port:
+                          description: Port is a port that the Service lists.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - name
+                      - port
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .exec
+                  message: exec is for a daemon's tools; a binding may run any program
+                    in its image, so remove it
+                  rule: '!self.?exec.orValue(false)'
+                - fieldPath: .hosts
+                  message: each host is one full DNS name in ASCII, such as api.example.com,
+                    with no scheme, port, path, wildcard or IP address; name a Service
+                    of this namespace under services
+                  rule: '!has(self.hosts) || self.hosts.all(h, h.matches(''^(?i)([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]([-a-z0-9]{0,61}[a-z0-9])?[.]?$'')
+                    && h.matches(''^[ -~]+$''))'
+                - fieldPath: .services
+                  message: each name is that of a Service in this namespace, such
+                    as postgres, with no dots
+                  rule: '!has(self.services) || self.services.all(s, !format.dns1123Label().validate(s.name).hasValue())'
+                - fieldPath: .connections
+                  message: each connection is the name of a Secret in this namespace,
+                    such as github
+                  rule: '!has(self.connections) || self.connections.all(c, !format.dns1123Subdomain().validate(c).hasValue())'
+                - fieldPath: .connections
+                  message: Secrets whose names start with flint- are the operator's;
+                    put the credential in a Secret with another name
+                  rule: '!has(self.connections) || self.connections.all(c, !c.startsWith(''flint-''))'
+                - fieldPath: .fs
+                  message: fs is the name of a PersistentVolumeClaim in this namespace,
+                    not a path; it is mounted at /workspace
+                  rule: '!has(self.fs) || self.fs == '''' || !format.dns1123Subdomain().validate(self.fs).hasValue()'
+                - fieldPath: .serviceAccount
+                  message: serviceAccount is the bare name of a ServiceAccount in
+                    this namespace
+                  rule: '!has(self.serviceAccount) || self.serviceAccount == ''''
+                    || !format.dns1123Subdomain().validate(self.serviceAccount).hasValue()'
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: NodeSelector is as in a pod.
+                type: object
+              protocol:
+                default: Flow
+                description: Protocol is Flow, MCP (any stdio MCP server) or Raw (bytes
+                  only).
+                enum:
+                - Flow
+                - MCP
+                - Raw
+                type: string
+              replicas:
+                default: 1
+                description: Replicas is the number of pods.
+                format: int32
+                maximum: 1000
+                minimum: 0
+                type: integer
+              resources:
+                description: Resources are those of the container, which all of a
+                  pod's tool processes share.
+                properties:
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Limits are the most that the container may use.
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Requests are what the scheduler sets aside.
+                    type: object
+                type: object
+              runAsUser:
+                description: |-
+                  RunAsUser is the user and group id of the process, whatever the image says.
+                  The default is 65532.
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              runtimeClassName:
+                description: RuntimeClassName picks a container runtime, such as gVisor.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              tolerations:
+                description: Tolerations are as in a pod.
+                items:
+                  description: |-
+                    The pod this Toleration is attached to tolerates any taint that matches
+                    the triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: |-
+                        Effect indicates the taint effect to match. Empty means match all taint effects.
+                        When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: |-
+                        Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                        If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                      type: string
+                    operator:
+                      description: |-
+                        Operator represents a key's relationship to the value.
+                        Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                        Exists is equivalent to wildcard for value, so that a pod can
+                        tolerate all taints of a particular category.
+                        Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: |-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                        it is not set, which means tolerate the taint forever (do not evict). Zero and
+                        negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: |-
+                        Value is the taint value the toleration matches to.
+                        If the operator is Exists, the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              tools:
+                description: |-
+                  Tools picks which of the process's tools are offered, each by its identity
+                  or by a prefix and a final *, as in "./tools.*". The default is all.
+                items:
+                  maxLength: 256
+                  type: string
+                  x-kubernetes-validations:
+                  - message: a pattern is one tool, such as ./tools.echo or read_file,
+                      or a prefix and one final *, such as ./tools.*
+                    rule: self != '' && self.matches('^[^][*?=,{}[:space:][:cntrl:]]*[*]?$')
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: an empty list would offer nothing; leave tools out to offer
+                    all
+                  rule: self.size() > 0
+              topologySpreadConstraints:
+                description: TopologySpreadConstraints are as in a pod.
+                items:
+                  description: TopologySpreadConstraint specifies how to spread matching
+                    pods among the given topology.
+                  properties:
+                    labelSelector:
+                      description: |-
+                        LabelSelector is used to find matching pods.
+                        Pods that match this label selector are counted to determine the number of pods
+                        in their corresponding topology domain.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    matchLabelKeys:
+                      description: |-
+                        MatchLabelKeys is a set of pod label keys to select the pods over which
+                        spreading will be calculated. The keys are used to lookup values from the
+                        incoming pod labels, those key-value labels are ANDed with labelSelector
+                        to select the group of existing pods over which spreading will be calculated
+                        for the incoming pod. The same key is forbidden to exist in both MatchLabelKeys and LabelSelector.
+                        MatchLabelKeys cannot be set when LabelSelector isn't set.
+                        Keys that don't exist in the incoming pod labels will
+                        be ignored. A null or empty list means only match against labelSelector.
+
+                        This is a beta field and requires the MatchLabelKeysInPodTopologySpread feature gate to be enabled (enabled by default).
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    maxSkew:
+                      description: |-
+                        MaxSkew describes the degree to which pods may be unevenly distributed.
+                        When `whenUnsatisfiable=DoNotSchedule`, it is the maximum permitted difference
+                        between the number of matching pods in the target topology and the global minimum.
+                        The global minimum is the minimum number of matching pods in an eligible domain
+                        or zero if the number of eligible domains is less than MinDomains.
+                        For example, in a 3-zone cluster, MaxSkew is set to 1, and pods with the same
+                        labelSelector spread as 2/2/1:
+                        In this case, the global minimum is 1.
+                        | zone1 | zone2 | zone3 |
+                        |  P P  |  P P  |   P   |
+                        - if MaxSkew is 1, incoming pod can only be scheduled to zone3 to become 2/2/2;
+                        scheduling it onto zone1(zone2) would make the ActualSkew(3-1) on zone1(zone2)
+                        violate MaxSkew(1).
+                        - if MaxSkew is 2, incoming pod can be scheduled onto any zone.
+                        When `whenUnsatisfiable=ScheduleAnyway`, it is used to give higher precedence
+                        to topologies that satisfy it.
+                        It's a required field. Default value is 1 and 0 is not allowed.
+                      format: int32
+                      type: integer
+                    minDomains:
+                      description: |-
+                        MinDomains indicates a minimum number of eligible domains.
+                        When the number of eligible domains with matching topology keys is less than minDomains,
+                        Pod Topology Spread treats "global minimum" as 0, and then the calculation of Skew is performed.
+                        And when the number of eligible domains with matching topology keys equals or greater than minDomains,
+                        this value has no effect on scheduling.
+                        As a result, when the number of eligible domains is less than minDomains,
+                        scheduler won't schedule more than maxSkew Pods to those domains.
+                        If value is nil, the constraint behaves as if MinDomains is equal to 1.
+                        Valid values are integers greater than 0.
+                        When value is not nil, WhenUnsatisfiable must be DoNotSchedule.
+
+                        For example, in a 3-zone cluster, MaxSkew is set to 2, MinDomains is set to 5 and pods with the same
+                        labelSelector spread as 2/2/2:
+                        | zone1 | zone2 | zone3 |
+                        |  P P  |  P P  |  P P  |
+                        The number of domains is less than 5(MinDomains), so "global minimum" is treated as 0.
+                        In this situation, new pod with the same labelSelector cannot be scheduled,
+                        because computed skew will be 3(3 - 0) if new Pod is scheduled to any of the three zones,
+                        it will violate MaxSkew.
+                      format: int32
+                      type: integer
+                    nodeAffinityPolicy:
+                      description: |-
+                        NodeAffinityPolicy indicates how we will treat Pod's nodeAffinity/nodeSelector
+                        when calculating pod topology spread skew. Options are:
+                        - Honor: only nodes matching nodeAffinity/nodeSelector are included in the calculations.
+                        - Ignore: nodeAffinity/nodeSelector are ignored. All nodes are included in the calculations.
+
+                        If this value is nil, the behavior is equivalent to the Honor policy.
+                      type: string
+                    nodeTaintsPolicy:
+                      description: |-
+                        NodeTaintsPolicy indicates how we will treat node taints when calculating
+                        pod topology spread skew. Options are:
+                        - Honor: nodes without taints, along with tainted nodes for which the incoming pod
+                        has a toleration, are included.
+                        - Ignore: node taints are ignored. All nodes are included.
+
+                        If this value is nil, the behavior is equivalent to the Ignore policy.
+                      type: string
+                    topologyKey:
+                      description: |-
+                        TopologyKey is the key of node labels. Nodes that have a label with this key
+                        and identical values are considered to be in the same topology.
+                        We consider each <key, value> as a "bucket", and try to put balanced number
+                        of pods into each bucket.
+                        We define a domain as a particular instance of a topology.
+                        Also, we define an eligible domain as a domain whose nodes meet the requirements of
+                        nodeAffinityPolicy and nodeTaintsPolicy.
+                        e.g. If TopologyKey is "kubernetes.io/hostname", each Node is a domain of that topology.
+                        And, if TopologyKey is "topology.kubernetes.io/zone", each zone is a domain of that topology.
+                        It's a required field.
+                      type: string
+                    whenUnsatisfiable:
+                      description: |-
+                        WhenUnsatisfiable indicates how to deal with a pod if it doesn't satisfy
+                        the spread constraint.
+                        - DoNotSchedule (default) tells the scheduler not to schedule it.
+                        - ScheduleAnyway tells the scheduler to schedule the pod in any location,
+                          but giving higher precedence to topologies that would help reduce the
+                          skew.
+                        A constraint is considered "Unsatisfiable" for an incoming pod
+                        if and only if every possible node assignment for that pod would violate
+                        "MaxSkew" on some topology.
+                        For example, in a 3-zone cluster, MaxSkew is set to 1, and pods with the same
+                        labelSelector spread as 3/1/1:
+                        | zone1 | zone2 | zone3 |
+                        | P P P |   P   |   P   |
+                        If WhenUnsatisfiable is set to DoNotSchedule, incoming pod can only be scheduled
+                        to zone2(zone3) to become 3/2/1(3/1/2) as ActualSkew(2-1) on zone2(zone3) satisfies
+                        MaxSkew(1). In other words, the cluster can still be imbalanced, but scheduler
+                        won't make it *more* imbalanced.
+                        It's a required field.
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - image
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .command
+              message: 'name the program to run, as in command: [/search]; the image''s
+                ENTRYPOINT is not used'
+              reason: FieldValueRequired
+              rule: has(self.command) && self.command.size() > 0 && self.command[0].size()
+                > 0
+            - fieldPath: .image
+              message: a tag can change after it is approved, so a binding with a
+                manifest names its image as NAME@sha256:DIGEST; 'crane digest IMAGE'
+                prints the digest
+              rule: '!has(self.manifest) || self.image.matches(''@sha256:[0-9a-f]{64}$'')
+                || (self.manifest.?hosts.orValue([]).size() + self.manifest.?connections.orValue([]).size()
+                + self.manifest.?services.orValue([]).size() == 0 && (!has(self.manifest.fs)
+                || self.manifest.fs.size() == 0) && (!has(self.manifest.serviceAccount)
+                || self.manifest.serviceAccount.size() == 0))'
+            - fieldPath: .tools
+              message: a Raw process lists no tools to choose from; remove tools,
+                or set protocol to Flow or MCP
+              rule: '!has(self.tools) || self.protocol != ''Raw'''
+            - fieldPath: .declarations
+              message: only a Flow process has fingerprints to check; remove declarations,
+                or set protocol to Flow
+              rule: '!has(self.declarations) || self.protocol == ''Flow'''
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is what has been granted, and how its pods fare.
+            properties:
+              conditions:
+                description: |-
+                  Conditions are Approved (the spec as it is now is granted), Serving (a pod
+                  of some version takes calls) and Ready (every pod runs the spec; its message
+                  says why not). Reconciling, Stalled and NameClash appear while they are true.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              draining:
+                description: |-
+                  Draining are earlier versions, newest first, that still have pods. Each
+                  serves under its own approval until the granted version's pods replace it.
+                items:
+                  description: 'GrantedVersion is one approved version of a binding:
+                    all that its pods may run and reach.'
+                  properties:
+                    args:
+                      description: Args follow the command.
+                      items:
+                        maxLength: 65536
+                        type: string
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    command:
+                      description: |-
+                        Command is the program and its first arguments. It is required, because the
+                        image's ENTRYPOINT is not used. No shell reads it, and $(NAME) stays as it is.
+                      items:
+                        maxLength: 65536
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    editor:
+                      description: Editor is the user who asked for this version.
+                      type: string
+                    env:
+                      description: |-
+                        Env holds literal variables, which reviewers see. Credentials belong in
+                        manifest.connections.
+                      items:
+                        description: EnvVar is a literal environment variable.
+                        properties:
+                          name:
+                            description: Name may not be one that the operator sets.
+                            maxLength: 253
+                            pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: the operator sets HOME, HTTP_PROXY, HTTPS_PROXY,
+                                NO_PROXY, KUBERNETES_SERVICE_* and FLINT_*; remove
+                                this variable or rename it
+                              rule: '!self.matches(''^(HOME|FLINT_.*|KUBERNETES_SERVICE_.*|(?i:(https?|no)_proxy))$'')'
+                          value:
+                            description: 'Value is used as it is: $(NAME) is not expanded.'
+                            maxLength: 65536
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 128
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    expiresAt:
+                      description: ExpiresAt is when the grant ends.
+                      format: date-time
+                      type: string
+                    image:
+                      description: Image holds the program. With a manifest, it must
+                        be named by digest.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must look like example.com/search:1.2 or example.com/search@sha256:
+                          and 64 hexadecimal digits'
+                        rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:/]*(@sha256:[0-9a-f]{64})?$')
+                          && !self.contains('://')
+                    manifest:
+                      description: Manifest is what its pods may reach. Hosts are
+                        in lower case, with no final dot.
+                      properties:
+                        connections:
+                          description: |-
+                            Connections are credentials that it may use: a daemon's Connections, or
+                            Secrets whose keys become a binding's environment variables.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        exec:
+                          description: Exec lets a daemon's tool run shell commands.
+                          type: boolean
+                        fs:
+                          description: |-
+                            FS is where it may read and write files: a directory of the daemon, or a
+                            PersistentVolumeClaim that a binding mounts at /workspace.
+                          maxLength: 253
+                          type: string
+                        hosts:
+                          description: Hosts are exact host names that it may connect
+                            to, on any port.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        serviceAccount:
+                          description: ServiceAccount is the service account whose
+                            API token a binding gets.
+                          maxLength: 253
+                          type: string
+                        services:
+                          description: Services are ports of Services, in its namespace,
+                            that a binding may connect to.
+                          items:
+                            description: ServicePort is one port of a Service.
+                            properties:
+                              name:
+                                description: Name is the Service's name.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              port:
+                                description: Port is a port that the Service lists.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                            required:
+                            - name
+                            - port
+                            type: object
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    protocol:
+                      default: Flow
+                      description: Protocol is Flow, MCP (any stdio MCP server) or
+                        Raw (bytes only).
+                      enum:
+                      - Flow
+                      - MCP
+                      - Raw
+                      type: string
+                    request:
+                      description: Request is the ApprovalRequest that the grant rests
+                        on. An empty manifest has none.
+                      properties:
+                        name:
+                          description: Name is the request's name.
+                          type: string
+                        uid:
+                          description: UID is the request's UID.
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      type: object
+                    runtimeClassName:
+                      description: RuntimeClassName picks a container runtime, such
+                        as gVisor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    tools:
+                      description: |-
+                        Tools picks which of the process's tools are offered, each by its identity
+                        or by a prefix and a final *, as in "./tools.*". The default is all.
+                      items:
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: a pattern is one tool, such as ./tools.echo or
+                            read_file, or a prefix and one final *, such as ./tools.*
+                          rule: self != '' && self.matches('^[^][*?=,{}[:space:][:cntrl:]]*[*]?$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - message: an empty list would offer nothing; leave tools out
+                          to offer all
+                        rule: self.size() > 0
+                    version:
+                      description: |-
+                        Version is the SHA-256 of the whole subject, and the value of its pods'
+                        label flint-operator.dev/version.
+                      type: string
+                  required:
+                  - image
+                  - version
+                  type: object
+                maxItems: 4
+                type: array
+                x-kubernetes-list-type: atomic
+              granted:
+                description: |-
+                  Granted is the version that was approved last. Pods, the gateway and the
+                  egress proxy act on this and never on the spec.
+                properties:
+                  args:
+                    description: Args follow the command.
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  command:
+                    description: |-
+                      Command is the program and its first arguments. It is required, because the
+                      image's ENTRYPOINT is not used. No shell reads it, and $(NAME) stays as it is.
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  editor:
+                    description: Editor is the user who asked for this version.
+                    type: string
+                  env:
+                    description: |-
+                      Env holds literal variables, which reviewers see. Credentials belong in
+                      manifest.connections.
+                    items:
+                      description: EnvVar is a literal environment variable.
+                      properties:
+                        name:
+                          description: Name may not be one that the operator sets.
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: the operator sets HOME, HTTP_PROXY, HTTPS_PROXY,
+                              NO_PROXY, KUBERNETES_SERVICE_* and FLINT_*; remove this
+                              variable or rename it
+                            rule: '!self.matches(''^(HOME|FLINT_.*|KUBERNETES_SERVICE_.*|(?i:(https?|no)_proxy))$'')'
+                        value:
+                          description: 'Value is used as it is: $(NAME) is not expanded.'
+                          maxLength: 65536
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  expiresAt:
+                    description: ExpiresAt is when the grant ends.
+                    format: date-time
+                    type: string
+                  image:
+                    description: Image holds the program. With a manifest, it must
+                      be named by digest.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must look like example.com/search:1.2 or example.com/search@sha256:
+                        and 64 hexadecimal digits'
+                      rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:/]*(@sha256:[0-9a-f]{64})?$')
+                        && !self.contains('://')
+                  manifest:
+                    description: Manifest is what its pods may reach. Hosts are in
+                      lower case, with no final dot.
+                    properties:
+                      connections:
+                        description: |-
+                          Connections are credentials that it may use: a daemon's Connections, or
+                          Secrets whose keys become a binding's environment variables.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      exec:
+                        description: Exec lets a daemon's tool run shell commands.
+                        type: boolean
+                      fs:
+                        description: |-
+                          FS is where it may read and write files: a directory of the daemon, or a
+                          PersistentVolumeClaim that a binding mounts at /workspace.
+                        maxLength: 253
+                        type: string
+                      hosts:
+                        description: Hosts are exact host names that it may connect
+                          to, on any port.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serviceAccount:
+                        description: ServiceAccount is the service account whose API
+                          token a binding gets.
+                        maxLength: 253
+                        type: string
+                      services:
+                        description: Services are ports of Services, in its namespace,
+                          that a binding may connect to.
+                        items:
+                          description: ServicePort is one port of a Service.
+                          properties:
+                            name:
+                              description: Name is the Service's name.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            port:
+                              description: Port is a port that the Service lists.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                          required:
+                          - name
+                          - port
+                          type: object
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  protocol:
+                    default: Flow
+                    description: Protocol is Flow, MCP (any stdio MCP server) or Raw
+                      (bytes only).
+                    enum:
+                    - Flow
+                    - MCP
+                    - Raw
+                    type: string
+                  request:
+                    description: Request is the ApprovalRequest that the grant rests
+                      on. An empty manifest has none.
+                    properties:
+                      name:
+                        description: Name is the request's name.
+                        type: string
+                      uid:
+                        description: UID is the request's UID.
+                        type: string
+                    required:
+                    - name
+                    - uid
+                    type: object
+                  runtimeClassName:
+                    description: RuntimeClassName picks a container runtime, such
+                      as gVisor.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  tools:
+                    description: |-
+                      Tools picks which of the process's tools are offered, each by its identity
+                      or by a prefix and a final *, as in "./tools.*". The default is all.
+                    items:
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: a pattern is one tool, such as ./tools.echo or read_file,
+                          or a prefix and one final *, such as ./tools.*
+                        rule: self != '' && self.matches('^[^][*?=,{}[:space:][:cntrl:]]*[*]?$')
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: an empty list would offer nothing; leave tools out
+                        to offer all
+                      rule: self.size() > 0
+                  version:
+                    description: |-
+                      Version is the SHA-256 of the whole subject, and the value of its pods'
+                      label flint-operator.dev/version.
+                    type: string
+                required:
+                - image
+                - version
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              readyReplicas:
+                description: ReadyReplicas counts the pods that take calls.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas counts the pods of every version.
+                format: int32
+                type: integer
+              request:
+                description: Request is the ApprovalRequest for the spec as it is
+                  now. An empty manifest has none.
+                type: string
+              selector:
+                description: Selector selects the pods, for autoscalers and "kubectl
+                  logs -l".
+                type: string
+              toolCount:
+                description: ToolCount is how many tools are on offer.
+                format: int32
+                type: integer
+              tools:
+                description: Tools are the first 1,000 tools on offer, as the newest
+                  ready pod describes them.
+                items:
+                  description: OfferedTool is one of a process's tools, and the name
+                    that callers know it by.
+                  properties:
+                    clash:
+                      description: Clash is true when another tool has this name too.
+                        Neither can be called by it.
+                      type: boolean
+                    identity:
+                      description: Identity is the process's own name for the tool.
+                      type: string
+                    name:
+                      description: Name is BINDING_TOOL, fitted to flintd's rule for
+                        names.
+                      type: string
+                  required:
+                  - identity
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              toolsSource:
+                description: ToolsSource identifies the image and settings of the
+                  pod that described the tools.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name starts each tool's name, so it may have at most 63 lower-case
+            letters, digits and hyphens, and no dots
+          rule: self.metadata.name.matches('^[-a-z0-9]{1,63}$')
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

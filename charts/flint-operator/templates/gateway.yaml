@@ -1,0 +1,390 @@
+{{- /* Generated from config/default by hack/dist/manifests. Do not edit. */}}
+{{- if .Values.gateway.enabled }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+  namespace: flint-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-attacher
+rules:
+- apiGroups:
+  - flint-operator.dev
+  resources:
+  - toolbindings
+  verbs:
+  - attach
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-caller
+rules:
+- apiGroups:
+  - flint-operator.dev
+  resources:
+  - toolbindings
+  - flintdaemons
+  verbs:
+  - call
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+rules:
+- apiGroups:
+  - flint-operator.dev
+  resources:
+  - toolbindings
+  - flintdaemons
+  - approvalrequests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-certificate
+  namespace: flint-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - flint-gateway-tls
+  resources:
+  - secrets
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-tunnel
+  namespace: flint-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - flint-ca
+  resources:
+  - configmaps
+  verbs:
+  - get
+{{- if not .Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-gateway
+subjects:
+- kind: ServiceAccount
+  name: flint-gateway
+  namespace: flint-system
+{{- else }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-cluster
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-gateway-cluster
+subjects:
+- kind: ServiceAccount
+  name: flint-gateway
+  namespace: flint-system
+{{- range .Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+  namespace: {{ quote . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flint-gateway
+subjects:
+- kind: ServiceAccount
+  name: flint-gateway
+  namespace: flint-system
+{{- end }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-certificate
+  namespace: flint-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: flint-gateway-certificate
+subjects:
+- kind: ServiceAccount
+  name: flint-gateway
+  namespace: flint-system
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+  namespace: flint-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: gateway
+      app.kubernetes.io/name: flint-operator
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+  namespace: flint-system
+spec:
+  ports:
+  - name: https
+    port: 443
+    targetPort: https
+  selector:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway-peers
+  namespace: flint-system
+spec:
+  clusterIP: None
+  ports:
+  - name: https
+    port: 8443
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/name: flint-operator
+  name: flint-gateway
+  namespace: flint-system
+spec:
+  replicas: {{ .Values.gateway.replicas }}
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: gateway
+      app.kubernetes.io/name: flint-operator
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  template:
+    metadata:
+      {{- with .Values.gateway.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+      labels:
+        app.kubernetes.io/component: gateway
+        app.kubernetes.io/name: flint-operator
+    spec:
+      {{- with .Values.gateway.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      containers:
+      - args:
+        - --metrics-bind-address=:9090
+        - --health-probe-bind-address=:8081
+        {{- with .Values.namespaces }}
+        - {{ join "," . | print "--namespaces=" | quote }}
+        {{- end }}
+        {{- range .Values.gateway.extraArgs }}
+        - {{ toJson . }}
+        {{- end }}
+        command:
+        - /gateway
+        env:
+        - name: GOGC
+          value: "400"
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.memory
+        {{- range .Values.gateway.extraEnv }}
+        - {{ toJson . }}
+        {{- end }}
+        image: {{ include "flint-operator.image" . | quote }}
+        {{- with .Values.image.pullPolicy }}
+        imagePullPolicy: {{ toJson . }}
+        {{- end }}
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 20
+          timeoutSeconds: 10
+        name: gateway
+        ports:
+        - containerPort: 8443
+          name: https
+        - containerPort: 9090
+          name: metrics
+        - containerPort: 8081
+          name: health
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 3
+        {{- with .Values.gateway.resources }}
+        resources: {{ toJson . }}
+        {{- end }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.gateway.nodeSelector }}
+      nodeSelector: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.gateway.priorityClassName }}
+      priorityClassName: {{ toJson . }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: flint-gateway
+      terminationGracePeriodSeconds: 330
+      {{- with .Values.gateway.tolerations }}
+      tolerations: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.gateway.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ toJson . }}
+      {{- end }}
+{{- end }}

@@ -1,0 +1,99 @@
+# Generated from config/default by hack/dist/manifests. docs/install.md explains each value.
+
+image:
+  # The registry that you pushed the image to. Every namespace that runs tools pulls it too.
+  repository: flint-operator
+  # The default is the chart's appVersion. A digest (sha256:...) wins over a tag.
+  tag: ""
+  digest: ""
+  pullPolicy: ""
+imagePullSecrets: []
+
+# The namespaces to serve, which must exist. The operator's rights end with them. Empty is all.
+namespaces: []
+
+# The users who may restore ApprovalRequests with other people's votes in them, such as
+# system:serviceaccount:velero:velero. Each can forge any vote.
+backupUsers: []
+
+# false lets tools run where NetworkPolicies are not enforced. They can then reach anything.
+requireNetworkPolicy: true
+
+manager:
+  affinity: {}
+  extraArgs: []
+  extraEnv: []
+  nodeSelector:
+    kubernetes.io/os: linux
+  podAnnotations: {}
+  priorityClassName: ""
+  replicas: 2
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  tolerations: []
+  topologySpreadConstraints:
+  - labelSelector:
+      matchLabels:
+        app.kubernetes.io/component: manager
+        app.kubernetes.io/name: flint-operator
+    maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
+
+gateway:
+  # Without it, nothing can call a ToolBinding's tools.
+  enabled: true
+  # More names for its certificate, for callers outside the cluster.
+  names: []
+  affinity: {}
+  extraArgs: []
+  extraEnv: []
+  nodeSelector: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  replicas: 2
+  resources:
+    limits:
+      memory: 1Gi
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  tolerations: []
+  topologySpreadConstraints:
+  - labelSelector:
+      matchLabels:
+        app.kubernetes.io/component: gateway
+        app.kubernetes.io/name: flint-operator
+    maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
+
+egress:
+  # Without it, no tool pod reaches the hosts in its manifest.
+  enabled: true
+  # The private address ranges that approved hosts may resolve to, such as 10.20.0.0/16.
+  allowRanges: []
+  affinity: {}
+  extraArgs: []
+  extraEnv: []
+  nodeSelector: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  replicas: 2
+  resources:
+    limits:
+      memory: 512Mi
+    requests:
+      cpu: 25m
+      memory: 64Mi
+  tolerations: []
+  topologySpreadConstraints:
+  - labelSelector:
+      matchLabels:
+        app.kubernetes.io/component: egress
+        app.kubernetes.io/name: flint-operator
+    maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
