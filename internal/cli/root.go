@@ -16,6 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/cli/gatewaycmd"
 	"github.com/flint-operator/flint-operator/internal/cli/kube"
 	"github.com/flint-operator/flint-operator/internal/cli/view"
 	"github.com/flint-operator/flint-operator/internal/version"
@@ -88,6 +89,7 @@ func (p *plugin) root(program string) *cobra.Command {
 		group("Review and decide:", p.listCommand(), p.showCommand(), p.reviewCommand(),
 			p.voteCommand(v1alpha1.Approved), p.voteCommand(v1alpha1.Denied), p.retryCommand())
 		group("Decide in Git:", p.exportCommand(), p.requestCommand(), p.verifyCommand())
+		group("Use tools:", gatewaycmd.Commands(p.flags, p.IOStreams, func(value any) error { return format("json").encode(p.Out, value) })...)
 		group("Set up:", p.connectCommand(), p.doctorCommand())
 	}
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl " + root.Name()}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -22,6 +21,7 @@ import (
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/gateway/fleet"
+	"github.com/flint-operator/flint-operator/internal/podport"
 	"github.com/flint-operator/flint-operator/internal/relay/wire"
 )
 
@@ -185,10 +185,7 @@ func (f *follower) readyPods(ctx context.Context, key types.NamespacedName) ([]f
 	var ready []fleet.Pod
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		isReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})
-		if isReady && pod.DeletionTimestamp == nil && pod.Status.PodIP != "" {
+		if podport.Ready(pod) && pod.Status.PodIP != "" {
 			ready = append(ready, fleet.Pod{
 				UID: pod.UID, Name: pod.Name, Version: pod.Labels[v1alpha1.VersionLabel], Created: pod.CreationTimestamp.UTC(),
 				Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(wire.Port)),
