@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
@@ -141,4 +142,24 @@ func TestBindingStatusGrantsNothingByItself(t *testing.T) {
 	h.must(env.Client.Status().Patch(t.Context(), binding, mergePatch(`{"status":{"granted":`+string(forged)+`}}`)))
 	h.until("the grant is taken out", func(b *v1alpha1.ToolBinding) bool { return b.Status.Granted == nil })
 	h.runs()
+}
+
+func TestBindingAuthorCannotDrawOutARevocation(t *testing.T) {
+	t.Parallel()
+	h := newHosting(t)
+	binding := h.approved(withToken + ", callTimeout: 1h")
+	deployment := h.runs(binding)[0]
+	// Only a pod on a node is given its grace period.
+	deployment.Spec.Template.Spec.NodeName = "node"
+	pod := h.readyPod(deployment)
+	graceIs := func(seconds int64) func() bool {
+		return func() bool {
+			h.must(env.Client.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+			return *pod.DeletionGracePeriodSeconds == seconds
+		}
+	}
+	h.must(env.Client.Delete(t.Context(), pod))
+	testenv.Until(t, "the pod has an hour to finish its calls", graceIs(3610))
+	h.decide("alice", binding.Status.Request, v1alpha1.Denied)
+	testenv.Until(t, "the pod has seconds", graceIs(5))
 }

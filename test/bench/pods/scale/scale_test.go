@@ -39,15 +39,17 @@ func TestFiveHundredBindings(t *testing.T) {
 	testenv.Must(t, env.Client.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "github"}}))
 
 	grant(t, env, namespace, "warm", 10)
-	var took [batches]float64
+	var took, worked [batches]float64
 	memory := []float64{residentMB(t, env.ManagerPID())}
 	for batch := range batches {
-		start := time.Now()
+		start, before := time.Now(), cpuMillis(t, env.ManagerPID())
 		grant(t, env, namespace, fmt.Sprint("batch", batch), size)
 		took[batch] = time.Since(start).Seconds() * 1000 / size
+		worked[batch] = (cpuMillis(t, env.ManagerPID()) - before) / size
 		memory = append(memory, residentMB(t, env.ManagerPID()))
 	}
 	report.AtMost("500 bindings: created to granted, each of the last 100", "ms", took[batches-1], "the first 100", took[0], 1.5)
+	report.AtMost("500 bindings: manager's CPU, each of the last 100", "ms", worked[batches-1], "the first 100", worked[0], 1.5)
 	report.AtMost("500 bindings: manager's growth, each", "KB", (memory[batches]-memory[0])*1000/(batches*size), "at 200", (memory[2]-memory[0])*1000/(2*size), 1.5)
 	report.Figure("500 bindings: manager's memory", "MB", memory[batches])
 }
@@ -96,4 +98,15 @@ func residentMB(t *testing.T, pid int) float64 {
 	_, err = fmt.Sscan(string(text), &virtual, &resident)
 	testenv.Must(t, err)
 	return float64(resident*os.Getpagesize()) / 1e6
+}
+
+// cpuMillis adds up a process's user and system time, which Linux counts in hundredths of a second.
+func cpuMillis(t *testing.T, pid int) float64 {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	testenv.Must(t, err)
+	fields := strings.Fields(string(text))
+	var user, system float64
+	_, err = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
+	testenv.Must(t, err)
+	return (user + system) * 10
 }
