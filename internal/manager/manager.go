@@ -24,9 +24,12 @@ import (
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/audit"
 	"github.com/flint-operator/flint-operator/internal/controller/binding"
 	"github.com/flint-operator/flint-operator/internal/controller/flintdaemon"
+	"github.com/flint-operator/flint-operator/internal/controller/notification"
 	"github.com/flint-operator/flint-operator/internal/controller/request"
+	"github.com/flint-operator/flint-operator/internal/metrics"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
 	"github.com/flint-operator/flint-operator/internal/policy"
 	"github.com/flint-operator/flint-operator/internal/relay/netcheck"
@@ -105,6 +108,9 @@ func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper
 		mgr.Add(certificates),
 		daemons.Setup(mgr, links),
 		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies, Retired: retired}),
+		notification.Setup(mgr, o.NotificationRanges),
+		audit.Setup(ctx, mgr, metrics.Audited),
+		metrics.Setup(ctx, mgr, links),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("cache", func(r *http.Request) error {
