@@ -117,12 +117,15 @@ func daemonResult(answer upstream.Answer) result {
 		return result{outcome: host.Ok, relayed: answer}
 	}
 	var said struct {
-		Error client.Error `json:"error"`
+		Error struct {
+			Code    client.Code `json:"code"`
+			Message string      `json:"message"`
+		} `json:"error"`
 	}
 	if json.Unmarshal(answer.Body, &said, upstream.Lenient) != nil || said.Error.Code == "" {
 		return refused(unanswered(fmt.Errorf("HTTP %d came back with an error that is not flintd's", answer.Status)))
 	}
-	r := result{outcome: host.NotRun, refusal: &said.Error, relayed: answer}
+	r := result{outcome: host.NotRun, refusal: &client.Error{Code: said.Error.Code, Message: said.Error.Message}, relayed: answer}
 	switch code := said.Error.Code; {
 	case code == client.CodeCallFailed, code == client.CodeExampleFailed, code == client.CodeRecursiveCall:
 		r.outcome = host.Failed

@@ -1,0 +1,102 @@
+package access_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"github.com/flint-operator/flint-operator/internal/gateway/access"
+)
+
+// reviewer allows the one name "text".
+type reviewer struct {
+	delay         time.Duration
+	reviews       atomic.Int64
+	revoked, down atomic.Bool
+}
+
+func (r *reviewer) answer() error {
+	r.reviews.Add(1)
+	time.Sleep(r.delay)
+	if r.down.Load() {
+		return errors.New("down")
+	}
+	return nil
+}
+
+func (r *reviewer) Identify(_ context.Context, token string) (authenticationv1.UserInfo, error) {
+	return authenticationv1.UserInfo{Username: token}, r.answer()
+}
+
+func (r *reviewer) Allows(_ context.Context, _ authenticationv1.UserInfo, right access.Right) (bool, error) {
+	return right.Name == "text" && !r.revoked.Load(), r.answer()
+}
+
+func may(checker *access.Checker, name string) (bool, error) {
+	caller, err := checker.Caller("agent")
+	if err != nil {
+		return false, err
+	}
+	return caller.May(access.Right{Verb: "call", Name: name})
+}
+
+func TestConcurrentRequestsShareReviews(t *testing.T) {
+	r := &reviewer{delay: time.Millisecond}
+	checker := access.NewChecker(r)
+	var requests sync.WaitGroup
+	for range 100 {
+		requests.Go(func() {
+			if allowed, err := may(checker, "text"); !allowed {
+				t.Errorf("refused: %v", err)
+			}
+		})
+	}
+	requests.Wait()
+	if reviews := r.reviews.Load(); reviews != 3 {
+		t.Errorf("%d reviews, want one each of the token, all names and the one name", reviews)
+	}
+	if allowed, _ := may(checker, "other"); allowed {
+		t.Error("one name's right answered for another")
+	}
+}
+
+func TestNoAnswerIsOlderThanTenSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, began := &reviewer{delay: time.Second}, time.Now()
+		checker := access.NewChecker(r)
+		if allowed, err := may(checker, "text"); !allowed {
+			t.Fatalf("refused: %v", err)
+		}
+		r.revoked.Store(true)
+		time.Sleep(time.Until(began.Add(10 * time.Second)))
+		if allowed, _ := may(checker, "text"); allowed {
+			t.Error("a right outlived 10 s")
+		}
+	})
+}
+
+func TestAFaultAllowsNothingAndIsNotRemembered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := new(reviewer)
+		checker := access.NewChecker(r)
+		for _, stage := range []string{"the token", "the right"} {
+			r.down.Store(true)
+			if allowed, err := may(checker, "text"); allowed || err == nil {
+				t.Errorf("with no review of %s: %v, %v", stage, allowed, err)
+			}
+			r.down.Store(false)
+			if _, err := may(checker, "other"); err != nil {
+				t.Error(err)
+			}
+		}
+		if allowed, err := may(checker, "text"); !allowed {
+			t.Errorf("refused: %v", err)
+		}
+	})
+}

@@ -1,0 +1,69 @@
+package schema
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"pgregory.net/rapid"
+)
+
+func TestCheck(t *testing.T) {
+	const draft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
+	for _, tc := range []struct{ schema, value, want string }{
+		{`{"type":"integer"}`, "1" + strings.Repeat("0", 1233), ""},
+		{`{"multipleOf":0.01}`, `19.99`, ""},
+		{`{"type":"integer"}`, `9007199254740993.5`, "want integer"},
+		{`{` + draft7 + `"items":[{"type":"string"}]}`, `[1]`, "at '/0': got number, want string"},
+		{`{"pattern":"^(?!\\.)[a-z.]+$"}`, `"a.b"`, ""},
+		{`{"pattern":"^(?!\\.)[a-z.]+$"}`, `".ab"`, "does not match"},
+		{`{"pattern":"^(?=a)(a+)+$"}`, `"` + strings.Repeat("a", 60) + `!"`, "does not match"},
+		{`{"items":{"type":"string"}}`, `[1,2,3,4]`, "at '/2': got number, want string"},
+		{`{"items":{"$ref":"#"}}`, strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth), ""},
+		{`{}`, strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1), "nest"},
+		{`{"type":"text"}`, `1`, "unusable"},
+	} {
+		err := New([]byte(tc.schema)).Check([]byte(tc.value))
+		if (err == nil) != (tc.want == "") || err != nil && !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%s on %.40s: %v; want %q", tc.schema, tc.value, err, tc.want)
+		}
+	}
+}
+
+func TestASchemaReadsNoFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(path, []byte("{}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := New([]byte(`{"$ref":"file://` + path + `"}`)).Check([]byte("1")); !errors.Is(err, ErrUnusable) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func values(depth int) *rapid.Generator[any] {
+	kinds := []*rapid.Generator[any]{rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.String().AsAny(), rapid.Int().AsAny(), rapid.Float64().AsAny()}
+	if depth > 0 {
+		inner := values(depth - 1)
+		kinds = append(kinds, rapid.SliceOfN(inner, 0, 4).AsAny(), rapid.MapOfN(rapid.String(), inner, 0, 4).AsAny())
+	}
+	return rapid.OneOf(kinds...)
+}
+
+func TestDecodeAgreesWithTheValidatorsOwnReader(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text, err := json.Marshal(values(3).Draw(t, "value"))
+		if err != nil {
+			t.Skip(err)
+		}
+		got, err := decode(text)
+		want, _ := jsonschema.UnmarshalJSON(strings.NewReader(string(text)))
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %v\n%s", text, err, diff)
+		}
+	})
+}
