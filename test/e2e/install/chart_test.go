@@ -3,13 +3,16 @@
 package install
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fluxcd/pkg/ssa/utils"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
@@ -34,17 +37,32 @@ func TestChartDefaultsAreTheKustomization(t *testing.T) {
 	delete(want, "Namespace/"+harness.System)
 	got := objects(t, helm(t, "template", chartSource))
 	for _, object := range got {
-		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+		annotations := object.GetAnnotations()
+		delete(annotations, "helm.sh/resource-policy")
+		if len(annotations) == 0 {
+			annotations = nil
+		}
+		object.SetAnnotations(annotations)
 	}
-	// A template leaves an empty field where a list or a map has nothing in it.
-	empty := cmp.FilterPath(func(path cmp.Path) bool {
-		x, y := path.Last().Values()
-		return !x.IsValid() && y.IsValid() && (y.IsZero() || cmp.Equal(y.Interface(), map[string]any{}))
-	}, cmp.Ignore())
-	if diff := cmp.Diff(want, got, empty); diff != "" {
+	// A template leaves "env:" with nothing under it where a container has no variable.
+	null := cmpopts.IgnoreMapEntries(func(_ string, value any) bool { return value == nil })
+	if diff := cmp.Diff(want, got, null); diff != "" {
 		t.Errorf("run \"make generate\" (-config +chart):\n%s", diff)
 	}
 	harness.Run(t, helm(t, "lint", "--strict", chartSource))
+}
+
+// TestOverlayChangesTheRelayImageToo follows the overlay of docs/install.md.
+func TestOverlayChangesTheRelayImageToo(t *testing.T) {
+	dir := t.TempDir()
+	base, err := filepath.Rel(dir, harness.Root("config/default"))
+	harness.Must(t, err)
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: ["+base+"]\n"+
+		"images: [{name: flint-operator, newName: registry.example.com/flint, newTag: v1}]\n"), 0o644))
+	got := harness.Kubectl(t, "kustomize", dir)
+	if strings.Contains(got, "flint-operator:dev") || !strings.Contains(got, "value: registry.example.com/flint:v1") {
+		t.Error("the overlay left an image, or RELAY_IMAGE, as it was")
+	}
 }
 
 // TestChartSettingsAreFlags holds the chart's arguments to the programs' own lists of flags.

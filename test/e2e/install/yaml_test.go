@@ -39,9 +39,10 @@ func TestInstallYAML(t *testing.T) {
 		// It returns once the objects are gone, the operator's namespace and its pods included.
 		harness.Kubectl(t, "delete", "--timeout", harness.Patience.String(), "--filename", next.installYAML())
 	})
+	// The default-deny policy stays, so that no tool pod is without it while it drains.
 	harness.Eventually(t, "the tool's objects to go with their binding", func() error {
 		left, err := harness.TryKubectl(t, "get", "deployments,pods,networkpolicies,secrets", "--namespace", team.namespace, "--output", "name")
-		if err == nil && left != "secret/flintd" {
+		if err == nil && left != "networkpolicy.networking.k8s.io/flint-tools-default-deny\nsecret/flintd" {
 			return fmt.Errorf("there are still:\n%s", left)
 		}
 		return err
