@@ -26,7 +26,7 @@ import (
 	"github.com/flint-operator/flint-operator/internal/version"
 )
 
-const usage = `Usage:
+const usage = `usage:
   relay install [flags] PATH             check the pod's network, and copy this program to PATH
   relay run [flags] -- COMMAND [ARG]...  serve COMMAND, one process for each connection
   relay --version`

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/flint-operator/flint-operator/internal/relay/wire"
 )
 
 const (
@@ -30,7 +32,15 @@ func pump(conn *tls.Conn, p *process) {
 		feed(conn, p.stdin)
 		p.Close()
 	}()
-	_, _ = io.CopyBuffer(conn, p, make([]byte, bufferSize))
+	for buffer := make([]byte, bufferSize); ; {
+		n, err := p.Read(buffer)
+		if err == nil {
+			_, err = wire.Write(conn, buffer[:n])
+		}
+		if err != nil {
+			break
+		}
+	}
 	_ = conn.CloseWrite()
 	p.Close()
 	// Closing with input unread would reset the connection and lose the last output.

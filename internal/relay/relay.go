@@ -99,7 +99,7 @@ func (r *Relay) Serve(ctx context.Context, listener net.Listener) {
 func (r *Relay) handle(raw net.Conn) {
 	config := r.opts.Identity.RelayServer()
 	config.NextProtos = []string{wire.Stream, wire.Report}
-	conn := tls.Server(raw, config)
+	conn := tls.Server(wire.NewSocket(raw), config)
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
 	if err := conn.Handshake(); err != nil {
 		// The kubelet's probe connects and hangs up every second.

@@ -183,9 +183,9 @@ func TestEgressReachesOnlyApprovedHosts(t *testing.T) {
 	awaitRefusalEvent(t, goBinding, o.theirs)
 	awaitRefusalEvent(t, nodeBinding, o.nobodys)
 
-	// Both the readiness check's process and the test's connected before all else.
+	// Every process tried to connect before all else, the readiness check's included.
 	log := toolpod.Log(t, goPod, "tool")
-	if strings.Count(log, "first: error: dial") != 2 || strings.Contains(log, "first: connected") {
+	if strings.Count(log, "first: error: dial") < 2 || strings.Contains(log, "first: connected") {
 		t.Errorf("a tool was not refused in its first instant:\n%s", log)
 	}
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	retryPause    = 50 * time.Millisecond
-	answerTimeout = time.Second
+	answerTimeout = 3 * time.Second
 	// silence is how long the forbidden port must stay quiet where a policy drops
 	// packets instead of refusing them. It grows with the round trip.
 	silence = 100 * time.Millisecond
@@ -31,7 +31,8 @@ const (
 func Await(ctx context.Context, address string) error {
 	var fault *wire.Fault
 	for {
-		reached, err := try(ctx, address)
+		// A try is brief and runs to its end. Cut short, it would hide what the earlier ones saw.
+		reached, err := try(address)
 		switch {
 		case err == nil && !reached.IsValid():
 			return nil
@@ -40,7 +41,7 @@ func Await(ctx context.Context, address string) error {
 				"the pod can reach %s, which its NetworkPolicy forbids, so the tool was not started; "+
 					"use a network plugin that enforces NetworkPolicy, remove any policy that lets this pod out, "+
 					"or install the operator without the network check (see docs/security.md)", reached)
-		case fault == nil || ctx.Err() == nil:
+		default:
 			fault = wire.Faultf(wire.NetworkCheckUnreachable,
 				"cannot tell whether the NetworkPolicy is enforced, so the tool was not started: %v; "+
 					"see that the Service flint-check in the operator's namespace has ready pods", err)
@@ -54,9 +55,9 @@ func Await(ctx context.Context, address string) error {
 }
 
 // try returns the forbidden address if it answered, or the zero address if it is shut.
-func try(ctx context.Context, address string) (netip.AddrPort, error) {
+func try(address string) (netip.AddrPort, error) {
 	start := time.Now()
-	allowed, forbidden, err := ask(ctx, address)
+	allowed, forbidden, err := ask(address)
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
@@ -77,7 +78,7 @@ func try(ctx context.Context, address string) (netip.AddrPort, error) {
 		}
 	}
 	// The replica answers this later request, so it was up to see the knocks.
-	if _, _, err := ask(ctx, allowed.String()); err != nil {
+	if _, _, err := ask(allowed.String()); err != nil {
 		return netip.AddrPort{}, err
 	}
 	for _, socket := range sockets {
@@ -88,9 +89,8 @@ func try(ctx context.Context, address string) (netip.AddrPort, error) {
 	return netip.AddrPort{}, nil
 }
 
-func ask(ctx context.Context, address string) (allowed, forbidden netip.AddrPort, err error) {
-	dialer := net.Dialer{Timeout: answerTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
+func ask(address string) (allowed, forbidden netip.AddrPort, err error) {
+	conn, err := net.DialTimeout("tcp", address, answerTimeout)
 	if err != nil {
 		return allowed, forbidden, err
 	}

@@ -51,12 +51,12 @@ func Inspect(ctx context.Context, address string, config *tls.Config) ([]Tool, e
 func open(ctx context.Context, address string, config *tls.Config, protocol string, limit int64) (*Conn, Greeting, error) {
 	config = config.Clone()
 	config.NextProtos = []string{protocol}
-	dialer := tls.Dialer{NetDialer: &net.Dialer{KeepAliveConfig: KeepAlive}, Config: config}
+	dialer := net.Dialer{KeepAliveConfig: KeepAlive}
 	dialed, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, Greeting{}, fmt.Errorf("the relay at %s: %w", address, err)
 	}
-	conn := &Conn{Conn: dialed.(*tls.Conn)}
+	conn := &Conn{Conn: tls.Client(NewSocket(dialed), config)}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	greeting, err := conn.readGreeting(limit)
 	if !stop() {
@@ -95,10 +95,13 @@ func (c *Conn) Read(p []byte) (int, error) {
 	return c.Conn.Read(p)
 }
 
+// Write writes to the process's input.
+func (c *Conn) Write(p []byte) (int, error) { return Write(c.Conn, p) }
+
 // Close resets the connection, which the relay notices even while a stuck process
 // has left every buffer between the two full. It never blocks.
 func (c *Conn) Close() error {
-	tcp := c.NetConn().(*net.TCPConn)
+	tcp := c.NetConn().(*Socket)
 	_ = tcp.SetLinger(0)
 	return tcp.Close()
 }

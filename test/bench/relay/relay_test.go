@@ -44,9 +44,9 @@ func TestRelay(t *testing.T) {
 	for _, size := range []struct {
 		name          string
 		bytes, rounds int
-	}{{"100 B", 100, 200}, {"64 KiB", 64 << 10, 40}, {"1 MiB", 1 << 20, 5}} {
+	}{{"100 B", 100, 50}, {"64 KiB", 64 << 10, 10}, {"1 MiB", 1 << 20, 3}} {
 		var ours, theirs []time.Duration
-		for range 10 {
+		for range 60 {
 			ours = append(ours, roundTrips(t, relayed, size.bytes, size.rounds)...)
 			theirs = append(theirs, roundTrips(t, attached, size.bytes, size.rounds)...)
 		}
