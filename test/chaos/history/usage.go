@@ -1,10 +1,10 @@
 package history
 
 // A process may end with this much more than it began with: idle connections come and go, and
-// pools and maps keep their size. A leak of one for each call or decision is far above it.
+// pools and maps keep their size.
 const (
-	spareGoroutines = 12
-	spareFiles      = 6
+	spareGoroutines = 10
+	spareFiles      = 4
 	spareBytes      = 4 << 20
 )
 

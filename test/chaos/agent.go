@@ -1,0 +1,81 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/test/e2e/harness"
+	"github.com/flint-operator/flint-operator/test/flintdsim"
+)
+
+// tools are few, so that edits, votes and grants often meet on one of them.
+var tools = []string{"ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oak", "pine", "rowan", "yew"}
+
+// agent edits and restores the daemon's tools.
+type agent struct {
+	*scene
+
+	mu sync.Mutex
+	// versions holds the request of each version of each tool. The last is the live one.
+	versions map[string][]string
+	names    map[flintdsim.Key]string
+}
+
+func (s *scene) newAgent() *agent {
+	a := &agent{scene: s, versions: map[string][]string{}, names: map[flintdsim.Key]string{}}
+	for _, tool := range tools {
+		a.create(flintdsim.Tool{Name: tool})
+	}
+	return a
+}
+
+func (a *agent) create(tool flintdsim.Tool) (request string) {
+	row, err := a.daemon.Create(tool)
+	harness.Must(a.t, err)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.learn(row)
+}
+
+func (a *agent) act(random *rand.Rand) {
+	tool, edit, back := pick(random, tools...), random.IntN(3) == 0, 1+random.IntN(2)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var row flintdsim.Row
+	var err error
+	if n := len(a.versions[tool]); edit || n <= back {
+		row, err = a.daemon.Edit(flintdsim.Tool{Name: tool, Body: fmt.Sprint("return ", n)})
+	} else {
+		row, err = a.daemon.Restore(tool, n-back)
+	}
+	if err != nil {
+		a.t.Errorf("changing the tool %s: %v", tool, err)
+		return
+	}
+	a.learn(row)
+}
+
+func (a *agent) learn(row flintdsim.Row) (request string) {
+	request = approval.Name(v1alpha1.Subject{
+		Daemon: "main", Library: row.Library, Tool: row.Tool, BodyDigest: row.BodyDigest,
+		Manifest: v1alpha1.Manifest{Hosts: row.Manifest.Hosts},
+	})
+	a.versions[row.Tool], a.names[flintdsim.KeyOf(row.Approval)] = append(a.versions[row.Tool], request), request
+	return request
+}
+
+// request returns the request of the version that a tool had so many changes ago.
+func (a *agent) request(tool string, back int) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.versions[tool][max(0, len(a.versions[tool])-1-back)]
+}
+
+func (a *agent) requestOf(key flintdsim.Key) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.names[key]
+}

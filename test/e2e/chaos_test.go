@@ -1,0 +1,11 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/flint-operator/flint-operator/test/chaos"
+)
+
+func TestPromisesHoldUnderFaults(t *testing.T) { chaos.Run(t, 1) }
