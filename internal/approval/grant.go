@@ -2,6 +2,7 @@ package approval
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/visible"
@@ -52,7 +53,7 @@ func (f Facts) ObservedGrant(verdict Verdict) *v1alpha1.Grant {
 	}
 	switch last := f.attempt(); {
 	case f.Row.Status == RowApproved && verdict.Approved():
-		return f.newGrant(v1alpha1.GrantInForce, verdict)
+		return f.newGrant(v1alpha1.GrantInForce)
 	case f.Row.Status != RowApproved && last.State == v1alpha1.GrantInForce:
 		return Refused(f.Grant, f.Row.ID)
 	case f.Grant == nil && last.State == v1alpha1.GrantFailed:
@@ -61,8 +62,9 @@ func (f Facts) ObservedGrant(verdict Verdict) *v1alpha1.Grant {
 	return f.Grant
 }
 
-func (f Facts) newGrant(state v1alpha1.GrantState, verdict Verdict) *v1alpha1.Grant {
-	return &v1alpha1.Grant{ID: f.Row.ID, State: state, Serial: max(verdict.Serial, f.attempt().Serial), Retries: f.Request.Spec.Retries}
+// newGrant covers every vote so far, since one that does not count now may after a change of policy.
+func (f Facts) newGrant(state v1alpha1.GrantState) *v1alpha1.Grant {
+	return &v1alpha1.Grant{ID: f.Row.ID, State: state, Serial: max(latestSerial(f.Request.Spec.Votes), f.attempt().Serial), Retries: f.Request.Spec.Retries}
 }
 
 // attempt returns the last attempt on the live row, or the zero Grant. A request
@@ -73,8 +75,24 @@ func (f Facts) attempt() v1alpha1.Grant {
 		return *f.Grant
 	case f.Grant == nil && f.Row.ExamplesFailed:
 		return v1alpha1.Grant{ID: f.Row.ID, State: v1alpha1.GrantFailed, Message: examplesFailure(*f.Row)}
+	case f.Grant == nil && f.refusedSinceBackup():
+		return v1alpha1.Grant{ID: f.Row.ID, State: v1alpha1.GrantFailed, Message: "it was denied or revoked before this request was restored, perhaps after the backup"}
 	}
 	return v1alpha1.Grant{}
+}
+
+// refusedSinceBackup reports a request that was just restored with nothing but
+// approvals, although this FlintDaemon's predecessor last refused its row. An old
+// backup must not undo an emergency denial.
+func (f Facts) refusedSinceBackup() bool {
+	votes := f.Request.Spec.Votes
+	restored := f.Request.Generation == 1 && len(votes) > 0 &&
+		!slices.ContainsFunc(votes, func(v v1alpha1.Vote) bool { return v.Serial != 0 || v.Decision != v1alpha1.Approved })
+	if !restored || f.Row.Status != RowDenied {
+		return false
+	}
+	m := markOf(f.Row.Note)
+	return m.author.Name == f.Author.Name && m.author.UID != f.Author.UID
 }
 
 // askedAgain reports a vote or a retry since the last attempt.

@@ -93,11 +93,11 @@ func NewRequest(namespace string, subject v1alpha1.Subject) *v1alpha1.ApprovalRe
 }
 
 // Disposable reports whether a request should be deleted now that nothing asks
-// for it. One with a decision stays as the record, and one that a person wrote
-// ahead of time waits for its tool.
+// for it. One with a decision or an override stays as the record, and one that a
+// person wrote ahead of time waits for its tool.
 func Disposable(request *v1alpha1.ApprovalRequest) bool {
 	asked := request.Status.RequestedAt != nil || request.Labels[v1alpha1.ManagedByLabel] == v1alpha1.ManagedBy
-	return asked && len(request.Spec.Votes) == 0 && request.Spec.Decision == ""
+	return asked && len(request.Spec.Votes) == 0 && request.Spec.Decision == "" && request.Spec.OverrideDenialsBefore == nil
 }
 
 // Owner returns the resource and the name on which votes about a subject are authorized.

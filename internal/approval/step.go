@@ -71,7 +71,9 @@ func Next(f Facts, verdict Verdict) Step {
 	switch {
 	case unbacked && !f.adopts(verdict):
 		step := f.decision(Revoke, row.ID, actRevoked, noteText(verdict))
-		step.Outside = !f.granted()
+		// An adopted or restored grant has another's note, yet the cluster stood behind it.
+		backed := f.Grant != nil && f.Grant.ID == row.ID && f.Grant.State == v1alpha1.GrantInForce
+		step.Outside = !f.granted() && !backed
 		return step
 	case gone != "":
 		// A restore of that version would bring its grant back with no decision.
@@ -92,7 +94,7 @@ func Next(f Facts, verdict Verdict) Step {
 		return Step{Action: Settle, ID: row.ID}
 	case verdict.Approved() && f.failure(verdict) == "" && f.conflict(verdict) == "":
 		step := f.decision(Approve, row.ID, actGranted, noteText(verdict))
-		step.Grant = f.newGrant(v1alpha1.GrantSent, verdict)
+		step.Grant = f.newGrant(v1alpha1.GrantSent)
 		return step
 	}
 	return Step{}
