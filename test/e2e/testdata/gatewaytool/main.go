@@ -2,6 +2,7 @@
 //
 //	gatewaytool flow [LEDGER]   Flow tools that wait, fail, crash and keep count
 //	gatewaytool mcp [LEDGER]    an MCP server with what the conformance suite asks for
+//	gatewaytool echo            an MCP server with only an echo
 //	gatewaytool many N          N Flow tools
 //	gatewaytool cat             its input, unchanged
 package main
@@ -14,6 +15,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/flint-operator/flint-operator/toolkit"
@@ -39,6 +41,8 @@ func main() {
 		toolkit.Main(tools...)
 	case "mcp":
 		serveMCP()
+	case "echo":
+		serveMCPEcho()
 	case "cat":
 		// Hiding the files keeps io.Copy to plain reads and writes.
 		if _, err := io.CopyBuffer(struct{ io.Writer }{os.Stdout}, struct{ io.Reader }{os.Stdin}, make([]byte, 128<<10)); err != nil {
@@ -71,6 +75,11 @@ var flowTools = []toolkit.Tool{
 		return "", toolkit.Failed(args.Text)
 	}, toolkit.Fails[string]()),
 	toolkit.Func("./tools.crash", "Exits in mid-call.", func(context.Context, none) (string, error) {
+		// In a pod this takes the relay down too, and with it the container.
+		if os.Getppid() == 1 && os.Getenv("KILL_POD") != "" {
+			relay, _ := os.FindProcess(1)
+			_ = relay.Signal(syscall.SIGABRT)
+		}
 		os.Exit(3)
 		return "", nil
 	}),

@@ -1,0 +1,6 @@
+mcp_clients := test/e2e/testdata/mcpclient
+
+e2e-prepare: $(mcp_clients)/node_modules/.package-lock.json
+
+$(mcp_clients)/node_modules/.package-lock.json: $(mcp_clients)/package-lock.json
+	npm ci --prefix $(mcp_clients) --ignore-scripts --no-audit --no-fund --loglevel error
