@@ -5,6 +5,9 @@ SHELL := bash
 # Static binaries everywhere, so that tests, bin/ and images share one build cache.
 export CGO_ENABLED := 0
 
+# Property tests repeat from run to run. Set another seed to look further.
+export RAPID_SEED ?= 1
+
 # The packages that do not import Kubernetes, and so are quick under the race detector.
 RACE_PACKAGES ?= ./client/... ./toolkit/... ./internal/envelope/... ./internal/host/... ./internal/relay/...
 
@@ -13,9 +16,14 @@ help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: build
-build: ## Build every binary into bin/
+build: plugin ## Build every binary into bin/
 	go build -ldflags='-s -w' -o bin/ ./cmd/...
-	for name in kubectl-approve kubectl-deny; do ln -sf kubectl-flint bin/$$name; done
+
+# kubectl finds a plugin, and its completion, by the name of the file.
+.PHONY: plugin
+plugin:
+	@go build -ldflags='-s -w' -o bin/ ./cmd/kubectl-flint
+	@for name in kubectl-{approve,deny} kubectl_complete-{flint,approve,deny}; do ln -sf kubectl-flint bin/$$name; done
 
 .PHONY: test
 test: ## Run the unit tests, and the integration tests on a real API server
@@ -24,6 +32,10 @@ test: ## Run the unit tests, and the integration tests on a real API server
 .PHONY: test-race
 test-race: ## Run the data path's tests under the race detector
 	CGO_ENABLED=1 go test -vet=off -race $(RACE_PACKAGES)
+
+.PHONY: bench
+bench: ## Run the benchmarks that need no node (BENCH=approvals runs one folder)
+	go test -tags bench -vet=off -count 1 -p 1 -v -timeout 30m ./test/bench/$(or $(BENCH),.)/...
 
 .PHONY: manifests
 manifests:

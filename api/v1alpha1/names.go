@@ -61,5 +61,4 @@ const (
 	ReasonExpired          = "Expired"
 	ReasonSuperseded       = "Superseded"
 	ReasonUnrequested      = "Unrequested"
-	ReasonDaemonUnknown    = "DaemonUnknown"
 )

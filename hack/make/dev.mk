@@ -14,8 +14,7 @@ demo: dev-programs ## Start the local cluster, and approve an agent's tool with 
 dev-programs:
 	@hack/tools assets >/dev/null
 	@echo 'Building the operator and the kubectl plugin, which takes a few minutes the first time ...'
-	@go build -ldflags='-s -w' -o bin/ ./cmd/kubectl-flint
-	@for name in kubectl-approve kubectl-deny; do ln -sf kubectl-flint bin/$$name; done
+	@$(MAKE) --no-print-directory plugin
 	@go build -ldflags='-s -w' -o .dev/dev ./hack/dev
 
 .PHONY: test-flintd

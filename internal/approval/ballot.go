@@ -26,15 +26,19 @@ func WithDaemonVote(request *v1alpha1.ApprovalRequest, row Row, now time.Time) *
 // stamp makes vote the newest on request. It counts the last grant too, whose
 // vote may have been withdrawn since.
 func stamp(vote v1alpha1.Vote, request *v1alpha1.ApprovalRequest, now time.Time) v1alpha1.Vote {
-	var serial int64
+	serial := latestSerial(request.Spec.Votes)
 	if grant := request.Status.Grant; grant != nil {
-		serial = grant.Serial
-	}
-	for _, v := range request.Spec.Votes {
-		serial = max(serial, v.Serial)
+		serial = max(serial, grant.Serial)
 	}
 	vote.Serial, vote.Time = serial+1, seconds(now)
 	return vote
+}
+
+func latestSerial(votes []v1alpha1.Vote) (serial int64) {
+	for _, vote := range votes {
+		serial = max(serial, vote.Serial)
+	}
+	return serial
 }
 
 func voteOf(votes []v1alpha1.Vote, user string) *v1alpha1.Vote {

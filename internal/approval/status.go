@@ -89,7 +89,7 @@ func describe(request *v1alpha1.ApprovalRequest, v Verdict, s Standing) report {
 	case s.InForce:
 		return report{v1alpha1.PhaseApproved, reconciling, v1alpha1.ReasonRevoking, "the grant is being revoked"}
 	case s.Absent != "":
-		return report{v1alpha1.PhaseUnrequested, settled, v1alpha1.ReasonDaemonUnknown, s.Absent + "; " + ifAsked(v)}
+		return report{v1alpha1.PhaseUnrequested, settled, v1alpha1.ReasonUnrequested, s.Absent + "; " + ifAsked(v)}
 	case !s.Asked && s.Refusing:
 		return report{v1alpha1.PhaseSuperseded, reconciling, v1alpha1.ReasonRevoking, "the tool has moved on, and this version's grant is being revoked"}
 	case !s.Asked && request.Status.RequestedAt != nil:

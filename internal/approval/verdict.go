@@ -92,6 +92,7 @@ func Judge(request *v1alpha1.ApprovalRequest, rules Rules, editor string, now ti
 		verdict.Missing = "nothing is granted while " + describeFault(broken[blocking])
 	case len(require) == 0 && len(approve) > 0:
 		verdict.Outcome, verdict.DecidedBy = Approved, "policy "+verdict.Rule
+		verdict.Serial = latestSerial(request.Spec.Votes)
 	default:
 		verdict = count(request, require, rules.TrustedWriters, editor, now)
 		verdict.Rule = ruleNames(require)

@@ -33,6 +33,9 @@ type manifest struct {
 	Exec           bool      `cel:"exec"`
 	Services       []service `cel:"services"`
 	ServiceAccount string    `cel:"serviceAccount"`
+	// OnlyHosts lets a rule approve hosts without listing every other power, which
+	// is easy to get wrong and goes stale when a power is added.
+	OnlyHosts bool `cel:"onlyHosts"`
 }
 
 type service struct {
@@ -46,12 +49,15 @@ func variables(s v1alpha1.Subject) map[string]any {
 	for i, port := range m.Services {
 		services[i] = service(port)
 	}
+	rest := m
+	rest.Hosts = nil
 	return map[string]any{"subject": &subject{
 		Daemon: s.Daemon, ToolBinding: s.ToolBinding, Library: s.Library, Tool: s.Tool, BodyDigest: s.BodyDigest,
 		// An empty list must be nil, or has() would see it as set.
 		Manifest: manifest{
 			Hosts: append([]string(nil), m.Hosts...), Connections: append([]string(nil), m.Connections...),
 			Services: append([]service(nil), services...), FS: m.FS, Exec: m.Exec, ServiceAccount: m.ServiceAccount,
+			OnlyHosts: len(m.Hosts) > 0 && rest.IsEmpty(),
 		},
 	}}
 }

@@ -21,8 +21,9 @@ import (
 const backupUser = "backup"
 
 var (
-	env        *testenv.Env
-	managerLog lockedBuffer
+	env            *testenv.Env
+	managerLog     lockedBuffer
+	metricsAddress = testenv.FreeAddress()
 )
 
 func TestMain(m *testing.M) {
@@ -32,6 +33,8 @@ func TestMain(m *testing.M) {
 	env, err = testenv.Start(testenv.Options{Logs: &managerLog, ManagerFlags: []string{
 		"--backup-users=" + backupUser,
 		fmt.Sprint("--max-undecided-requests=", undecidedLimit),
+		"--notification-allow-ranges=127.0.0.0/8",
+		"--metrics-bind-address=" + metricsAddress,
 	}})
 	code := 1
 	if err == nil {

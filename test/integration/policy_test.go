@@ -16,7 +16,9 @@ import (
 	"github.com/flint-operator/flint-operator/test/testenv"
 )
 
-func rules(r ...v1alpha1.Rule) v1alpha1.ApprovalPolicySpec { return v1alpha1.ApprovalPolicySpec{Rules: r} }
+func rules(r ...v1alpha1.Rule) v1alpha1.ApprovalPolicySpec {
+	return v1alpha1.ApprovalPolicySpec{Rules: r}
+}
 
 // awaitPolicy creates a request that some rule matches, and waits until the manager has seen that rule.
 func (s *scene) awaitPolicy(probe *v1alpha1.ApprovalRequest) {

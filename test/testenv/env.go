@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,6 +54,7 @@ type Env struct {
 	Assets string
 
 	options       Options
+	private       string
 	logger        logr.Logger
 	managerConfig *rest.Config
 	manager       *runningManager
@@ -92,12 +96,21 @@ func Start(options Options) (*Env, error) {
 			Paths: []string{filepath.Join(Root(), "config", "webhook", "webhooks.yaml")}, LocalServingHost: "127.0.0.1", MaxTime: patience,
 		},
 	}
+	// etcd has no authentication and may hold a real token, so its data is served only
+	// on a socket in a private folder. The port has the health check that envtest waits on.
+	if e.private, err = os.MkdirTemp("", "flint"); err != nil {
+		return nil, err
+	}
+	socket, health := "unix://"+filepath.Join(e.private, "etcd"), &url.URL{Scheme: "http", Host: FreeAddress()}
+	e.ControlPlane.Etcd = &envtest.Etcd{URL: health}
+	e.ControlPlane.Etcd.Configure().Set("listen-client-urls", socket).Set("listen-metrics-urls", health.String())
 	e.ControlPlane.GetAPIServer().Configure().
+		Set("etcd-servers", socket).
 		Set("service-cluster-ip-range", "10.0.0.0/20").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("advertise-address", "192.0.2.1") // only ever written into the "kubernetes" Service's endpoints
 	if _, err := e.Environment.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the API server: %w", err), e.Environment.Stop())
+		return nil, errors.Join(fmt.Errorf("starting the API server: %w", err), e.Stop())
 	}
 	e.Config.QPS = -1
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -115,7 +128,21 @@ func Start(options Options) (*Env, error) {
 }
 
 // Stop ends the manager and the API server.
-func (e *Env) Stop() error { return errors.Join(e.StopManager(), e.Environment.Stop()) }
+func (e *Env) Stop() error {
+	return errors.Join(e.StopManager(), e.Environment.Stop(), os.RemoveAll(e.private))
+}
+
+// FreeAddress returns a loopback address that nothing listens on, for a program
+// that must be told its port. It is below the ports that the kernel hands out, so
+// no outgoing connection takes it meanwhile.
+func FreeAddress() string {
+	for {
+		address := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+}
 
 // patience bounds every wait. It is long so that a busy machine fails no test.
 var patience = func() time.Duration {

@@ -71,7 +71,7 @@ func (e *Env) launch(ctx context.Context, m *runningManager, args []string) (fun
 		options.AddFlags(flags)
 		return func() error { return manager.Run(ctx, e.managerConfig, e.logger, options) }, flags.Parse(args)
 	}
-	kubeconfig := filepath.Join(e.WebhookInstallOptions.LocalServingCertDir, "manager.kubeconfig")
+	kubeconfig := filepath.Join(e.private, "manager.kubeconfig")
 	if err := writeKubeconfig(kubeconfig, e.managerConfig, System); err != nil {
 		return nil, err
 	}
