@@ -139,6 +139,7 @@ func serve(ctx context.Context, s settings) (err error) {
 	}
 	r := relay.New(s.Options)
 	r.AdoptOrphans(lifetime)
+	defer r.KillOrphans()
 	if err := r.Check(ctx); err != nil {
 		return err
 	}

@@ -105,11 +105,12 @@ func TestDrainLosesNothing(t *testing.T) {
 
 func TestDrainEnds(t *testing.T) {
 	t.Parallel()
-	p := start(t, append([]string{"--drain-timeout=100ms"}, shell("trap '' TERM; echo $$; exec sleep 600")...)...)
-	pid := p.line(p.dial())
+	p := start(t, append([]string{"--drain-timeout=100ms"}, shell("trap '' TERM; (setsid sleep 600 & echo $!); echo $$; exec sleep 600")...)...)
+	conn := p.dial()
+	daemon, tool := p.line(conn), p.line(conn)
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
-	if p.awaitExit(0); exists(pid) {
-		t.Error("the tool outlived the relay")
+	if p.awaitExit(0); exists(tool) || exists(daemon) {
+		t.Error("the tool or its daemon outlived the relay")
 	}
 }
 

@@ -58,7 +58,8 @@ type child struct {
 }
 
 // sweep kills one generation. Each death hands the next one over and wakes it again.
-func (c *children) sweep() {
+// It returns how many it found to kill.
+func (c *children) sweep() (killed int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var tools, orphans []child
@@ -76,7 +77,17 @@ func (c *children) sweep() {
 			// A zombie may be the main thread of a process whose other threads run on.
 			_ = unix.Kill(orphan.pid, unix.SIGKILL)
 			_, _ = unix.Wait4(orphan.pid, nil, unix.WNOHANG, nil)
+			killed++
 		}
+	}
+	return killed
+}
+
+// KillOrphans ends what the last tools left behind. Call it after AdoptOrphans and
+// Serve: the kernel does this only when the relay really is PID 1.
+func (r *Relay) KillOrphans() {
+	for end := time.Now().Add(stopStep); r.children.sweep() > 0 && time.Now().Before(end); {
+		time.Sleep(sweepPause)
 	}
 }
 
