@@ -23,35 +23,40 @@ const (
 type decoder struct {
 	jsontext.Decoder
 	source bytes.Buffer
-	values int
+	size
 }
+
+// size is how many values a tree has, and how deep they nest.
+type size struct{ values, depth int }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-func decode(text []byte) (any, error) {
+func decode(text []byte) (any, size, error) {
 	d := decoders.Get().(*decoder)
 	defer func() {
 		d.open(nil)
 		decoders.Put(d)
 	}()
 	d.open(text)
-	return d.value()
+	tree, err := d.value()
+	return tree, d.size, err
 }
 
 func (d *decoder) open(text []byte) {
 	// A Decoder reads a bytes.Buffer in place.
-	d.source, d.values = *bytes.NewBuffer(text), 0
+	d.source, d.size = *bytes.NewBuffer(text), size{}
 	d.Reset(&d.source)
 }
 
 func (d *decoder) value() (any, error) {
 	token, err := d.ReadToken()
-	switch d.values++; {
+	d.size = size{d.values + 1, max(d.depth, d.StackDepth())}
+	switch {
 	case err != nil:
 		return nil, err
 	case d.values > MaxValues:
 		return nil, fmt.Errorf("%w: there are more than %d values; send bulk data as a string", ErrLimit, MaxValues)
-	case d.StackDepth() > MaxDepth:
+	case d.depth > MaxDepth:
 		return nil, fmt.Errorf("%w: values nest more than %d deep", ErrLimit, MaxDepth)
 	}
 	switch token.Kind() {

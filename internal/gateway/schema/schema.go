@@ -1,16 +1,13 @@
-// Package schema checks JSON against a tool's JSON Schema, with exact numbers
-// and in bounded memory.
+// Package schema checks JSON against a tool's JSON Schema, with exact numbers.
+// Neither the schema nor the value is trusted, so time and memory are bounded.
 package schema
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/dlclark/regexp2/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/flint-operator/flint-operator/internal/visible"
@@ -18,9 +15,15 @@ import (
 
 const (
 	// A decoded value takes many times the room of its text, so large ones take turns.
-	largeValue   = 128 << 10
-	largeAtOnce  = 2
-	matchTimeout = 250 * time.Millisecond
+	largeValue  = 128 << 10
+	largeAtOnce = 2
+
+	// A check may visit this many subschemas. Branches that share a recursive
+	// reference could otherwise take time that doubles with each level.
+	baseSteps, stepsPerValue = 100_000, 16
+	// Each fault holds its whole path, so they are sought only while values times depth is below this.
+	maxExplained = 2_000_000
+
 	maxFaults    = 3
 	maxFaultText = 300
 )
@@ -36,51 +39,43 @@ var (
 
 // Schema is safe for concurrent use.
 type Schema struct {
-	compiled func() (*jsonschema.Schema, error)
+	// small and large are compiled apart, so that a long check delays no short one.
+	small, large func() (*validator, error)
 }
 
 // New returns the schema with this text. It is compiled at its first use, since
 // most of a long list's tools are never called.
 func New(text []byte) *Schema {
-	return &Schema{sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(text) })}
+	build := func() (*validator, error) { return compile(text) }
+	return &Schema{small: sync.OnceValues(build), large: sync.OnceValues(build)}
 }
 
 // Check returns what is wrong with value, in words for its author.
 func (s *Schema) Check(value []byte) error {
-	compiled, err := s.compiled()
-	if err != nil {
-		return fmt.Errorf("%w: %s", ErrUnusable, visible.Clip(err.Error(), maxFaultText))
-	}
+	compiled := s.small
 	if len(value) > largeValue {
+		compiled = s.large
 		largeTurns <- struct{}{}
 		defer func() { <-largeTurns }()
 	}
-	tree, err := decode(value)
+	v, err := compiled()
+	if err != nil {
+		return fmt.Errorf("%w: %s", ErrUnusable, visible.Clip(err.Error(), maxFaultText))
+	}
+	tree, size, err := decode(value)
 	if err != nil {
 		return err
 	}
-	err = compiled.Validate(tree)
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return errors.New(strings.Join(faults(nil, invalid), "; "))
+	steps := baseSteps + stepsPerValue*size.values
+	if err := v.run(v.verdict, tree, steps); err == nil || errors.Is(err, ErrLimit) {
+		return err
 	}
-	return err
-}
-
-func compile(text []byte) (*jsonschema.Schema, error) {
-	tree, err := decode(text)
-	if err != nil {
-		return nil, err
+	if size.values*size.depth < maxExplained {
+		if invalid, ok := errors.AsType[*jsonschema.ValidationError](v.run(v.explained, tree, steps/(1+size.depth/4))); ok {
+			return errors.New(strings.Join(faults(nil, invalid), "; "))
+		}
 	}
-	const url = "flint:///schema"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
-	// The default loader would let a tool's $ref read the gateway's files.
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	compiler.UseRegexpEngine(compilePattern)
-	if err := compiler.AddResource(url, tree); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(url)
+	return errors.New("the value is too large or deep to say where; try a smaller one")
 }
 
 // faults appends the first few of an error's root causes.
@@ -95,25 +90,4 @@ func faults(found []string, err *jsonschema.ValidationError) []string {
 		found = faults(found, cause)
 	}
 	return found
-}
-
-// compilePattern prefers Go's linear-time engine. Schemas are written for
-// JavaScript's, though, and zod's own use the lookahead that Go's lacks.
-func compilePattern(pattern string) (jsonschema.Regexp, error) {
-	if linear, err := regexp.Compile(pattern); err == nil {
-		return linear, nil
-	}
-	compiled, err := regexp2.Compile(pattern, regexp2.ECMAScript|regexp2.Unicode)
-	if err != nil {
-		return nil, err
-	}
-	compiled.MatchTimeout = matchTimeout
-	return backtracking{compiled}, nil
-}
-
-type backtracking struct{ *regexp2.Regexp }
-
-func (b backtracking) MatchString(s string) bool {
-	matched, err := b.Regexp.MatchString(s)
-	return matched && err == nil
 }

@@ -13,6 +13,10 @@ import (
 	"pgregory.net/rapid"
 )
 
+func nested(depth int, inner string) string {
+	return strings.Repeat("[", depth) + inner + strings.Repeat("]", depth)
+}
+
 func TestCheck(t *testing.T) {
 	const draft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
 	for _, tc := range []struct{ schema, value, want string }{
@@ -22,10 +26,16 @@ func TestCheck(t *testing.T) {
 		{`{` + draft7 + `"items":[{"type":"string"}]}`, `[1]`, "at '/0': got number, want string"},
 		{`{"pattern":"^(?!\\.)[a-z.]+$"}`, `"a.b"`, ""},
 		{`{"pattern":"^(?!\\.)[a-z.]+$"}`, `".ab"`, "does not match"},
-		{`{"pattern":"^(?=a)(a+)+$"}`, `"` + strings.Repeat("a", 60) + `!"`, "does not match"},
+		{`{"pattern":"^(?=a)(a+)+$"}`, `"` + strings.Repeat("a", 60) + `!"`, "takes too long"},
+		{`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`, nested(100, ""), "takes too long"},
+		{`{` + draft7 + `"anyOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}],"type":"array"}`, nested(100, "1"), "takes too long"},
+		{`{"type":"array","items":{"$ref":"#"}}`, nested(500, strings.Repeat("0,", 400_000)+"0"), "too large or deep to say"},
+		{`{"items":{"anyOf":[{"type":"null"},{"type":"integer"}]}}`, nested(1, strings.Repeat("0,", 400_000)+"0"), ""},
+		{`{"properties":{"a":true},"unevaluatedProperties":false}`, `{"a":1,"b":2}`, "at '/b'"},
+		{`{` + draft7 + `"format":"uri"}`, `"a b"`, ""},
 		{`{"items":{"type":"string"}}`, `[1,2,3,4]`, "at '/2': got number, want string"},
-		{`{"items":{"$ref":"#"}}`, strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth), ""},
-		{`{}`, strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1), "nest"},
+		{`{"items":{"$ref":"#"}}`, nested(MaxDepth, ""), ""},
+		{`{}`, nested(MaxDepth+1, ""), "nest"},
 		{`{"type":"text"}`, `1`, "unusable"},
 	} {
 		err := New([]byte(tc.schema)).Check([]byte(tc.value))
@@ -60,7 +70,7 @@ func TestDecodeAgreesWithTheValidatorsOwnReader(t *testing.T) {
 		if err != nil {
 			t.Skip(err)
 		}
-		got, err := decode(text)
+		got, _, err := decode(text)
 		want, _ := jsonschema.UnmarshalJSON(strings.NewReader(string(text)))
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %v\n%s", text, err, diff)
