@@ -99,10 +99,15 @@ func (l *Link) Done(name string, view View) {
 	}
 	if !e.job.running() && e.endedAt <= view.clock {
 		e.code = nil
+		spent := e.spent(view.request != "")
 		for _, lane := range l.lanes {
 			lane.release(name)
+			if spent {
+				// No reconcile may come to give back a turn that it got later.
+				delete(lane.waiting, name)
+			}
 		}
-		if e.spent(view.request != "") {
+		if spent {
 			delete(l.entries, name)
 		}
 	}

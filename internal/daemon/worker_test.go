@@ -1,0 +1,29 @@
+package daemon
+
+import (
+	"testing"
+
+	"github.com/flint-operator/flint-operator/client"
+	"github.com/flint-operator/flint-operator/internal/approval"
+)
+
+// Once its row and its request are gone, a name is never reconciled with this Link again.
+func TestANameThatGoesWhileItWaitsHoldsUpNoGrant(t *testing.T) {
+	l := idleLink()
+	l.lanes = map[string]*lane{}
+	pending, name := listed("1", client.ApprovalPending)
+	l.apply([]client.Approval{pending}, nil, 0)
+	begin := func(name string) bool {
+		l.entry(name).library = pending.Library
+		return l.Begin(name, l.View(name, nil), approval.Approve)
+	}
+	if !begin("first") || begin(name) {
+		t.Fatal("the second grant does not wait for the first")
+	}
+	l.apply(nil, nil, 0)
+	l.Done(name, l.View(name, nil))
+	l.Done("first", l.View("first", nil))
+	if !begin("later") {
+		t.Errorf("a later grant waits behind %v", l.lanes[pending.Library].turns)
+	}
+}
