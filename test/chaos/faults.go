@@ -30,9 +30,11 @@ func (s *scene) crashAPIServer() {
 	// The longest outage outlasts the leader's hold on its lease.
 	start, outage := time.Now(), pick(s.random, 0, 0, 2*time.Second, 9*time.Second)
 	s.logf("%s, and leave it down for %s", history.CrashAPIServer, outage)
-	harness.Cluster(s.t, "kill", "apiserver")
+	harness.Cluster(s.t, "kill", "apiserver", "controller-manager", "scheduler")
 	time.Sleep(outage)
 	harness.Cluster(s.t, "start", "apiserver")
+	// Left running, these two wait longer to watch again after each crash, and replace no pod meanwhile.
+	harness.Cluster(s.t, "start", "controller-manager", "scheduler")
 	record(s, &s.recorded.Faults, history.Fault{Span: since(start), Kind: history.CrashAPIServer})
 	s.logf("the API server is back")
 }
