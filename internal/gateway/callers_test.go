@@ -50,19 +50,19 @@ func (r *rig) wantResult(c *client.Client, tool, args, want string) {
 	}
 }
 
-func (r *rig) wantRefusal(c *client.Client, tool, args string, code client.Code, outcome, text string) *client.Error {
+func (r *rig) wantRefusal(c *client.Client, tool, args string, code client.Code, outcome, text string) client.Error {
 	r.Helper()
 	_, err := call(r.Context(), c, tool, args)
 	return r.wantError(err, code, outcome, text)
 }
 
-func (r *rig) wantError(err error, code client.Code, outcome, text string) *client.Error {
+func (r *rig) wantError(err error, code client.Code, outcome, text string) client.Error {
 	r.Helper()
 	refusal, _ := errors.AsType[*client.Error](err)
 	if refusal == nil || refusal.Code != code || refusal.Detail("outcome") != outcome || !strings.Contains(refusal.Message, text) {
 		r.Fatalf("got %#v; want %s, outcome %q and a message with %q", err, code, outcome, text)
 	}
-	return refusal
+	return *refusal
 }
 
 func (r *rig) toolNames(c *client.Client) (names []string) {
