@@ -180,14 +180,18 @@ func (o *outbox) send(ctx context.Context, notices []notify.Notice) error {
 
 // record writes one status at a time, so that a flood leaves the API server to the decisions.
 func (o *outbox) record(ctx context.Context, notices []notify.Notice) error {
-	ctx, cancel := withGrace(ctx)
+	patient, cancel := withGrace(ctx)
 	defer cancel()
+	started := time.Now()
 	for _, notice := range notices {
+		if len(o.woken) > 0 && time.Since(started) > interval && ctx.Err() == nil {
+			return nil // news goes first, and the next flush records the rest
+		}
 		request, stale := notice.Request.DeepCopy(), false
 		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			if stale {
 				request = &v1alpha1.ApprovalRequest{}
-				if err := o.live.Get(ctx, client.ObjectKeyFromObject(notice.Request), request); err != nil {
+				if err := o.live.Get(patient, client.ObjectKeyFromObject(notice.Request), request); err != nil {
 					return err
 				}
 			}
@@ -195,7 +199,7 @@ func (o *outbox) record(ctx context.Context, notices []notify.Notice) error {
 				return nil
 			}
 			request.Status.Notified = notice.Mark()
-			return o.writer.Status().Update(ctx, request)
+			return o.writer.Status().Update(patient, request)
 		})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("recording a notification on request %s: %w", notice.Request.Name, err)
