@@ -8,6 +8,9 @@ export CGO_ENABLED := 0
 # Property tests repeat from run to run. Set another seed to look further.
 export RAPID_SEED ?= 1
 
+# The root module, and those that keep their dependencies out of it.
+MODULES := . examples/agents test/bench/peers hack/etcd hack/node/netpol
+
 # The packages that do not import Kubernetes, and so are quick under the race detector.
 RACE_PACKAGES ?= ./client/... ./toolkit/... ./internal/envelope/... ./internal/host/... ./internal/relay/...
 
@@ -33,9 +36,15 @@ test: ## Run the unit tests, and the integration tests on a real API server
 test-race: ## Run the data path's tests under the race detector
 	CGO_ENABLED=1 go test -vet=off -race $(RACE_PACKAGES)
 
+# The benchmarks to run. Those in NODE_BENCH need the real node, and so Linux and root.
+NODE_BENCH := pods relay gateway egress
+BENCH ?= approvals plugin client toolkit pods/scale $(NODE_BENCH)
+bench_test = go test -vet=off -count 1 -p 1 -v -timeout 30m -tags $(1) $(addprefix ./test/bench/,$(2))
+
 .PHONY: bench
-bench: ## Run the benchmarks that need no node (BENCH=approvals runs one folder)
-	go test -tags bench -vet=off -count 1 -p 1 -v -timeout 30m ./test/bench/$(or $(BENCH),.)/...
+bench: ## Run the benchmarks, or only some: BENCH='approvals client'
+	$(if $(filter-out $(NODE_BENCH),$(BENCH)),$(call bench_test,bench,$(filter-out $(NODE_BENCH),$(BENCH))))
+	$(if $(filter $(NODE_BENCH),$(BENCH)),$(MAKE) cluster-up && hack/cluster run $(call bench_test,'bench e2e',$(filter $(NODE_BENCH),$(BENCH))))
 
 .PHONY: manifests
 manifests:
@@ -47,7 +56,11 @@ generate: manifests ## Write the generated files
 
 .PHONY: lint
 lint: check-generated ## Run the linters, and check that generated files are current
-	$$(hack/tools golangci-lint) run ./...
+	lint=$$(hack/tools golangci-lint); for module in $(MODULES); do (cd $$module && $$lint run --config $(CURDIR)/.golangci.yml ./...); done
+
+.PHONY: vet
+vet: ## Run go vet on all code, whatever its build tags
+	go vet -tags bench,e2e,chaos ./...
 
 .PHONY: check-generated
 check-generated:
