@@ -50,6 +50,10 @@ func (q *request) readBody() ([]byte, *client.Error) {
 			room = min(8*room, most)
 		}
 		if !q.charge(room) {
+			q.releaseBody()
+			// A client that is cut off in mid-upload never learns that it may call again.
+			_ = q.control.SetReadDeadline(time.Now().Add(stallTimeout))
+			_, _ = io.CopyN(io.Discard, q.r.Body, MaxBody)
 			return nil, notRun(client.CodeWorkerUnavailable, "the gateway holds too many large requests; try again shortly")
 		}
 		body := slices.Grow(q.body.B, room-len(q.body.B))
@@ -94,6 +98,7 @@ func (q *request) releaseBody() {
 	if q.charged > 0 {
 		q.bodies.Release(q.charged)
 	}
+	q.body, q.charged = nil, 0
 }
 
 func tooLarge(limit int) *client.Error {

@@ -2,15 +2,21 @@ package gateway_test
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/internal/gateway"
+	"github.com/flint-operator/flint-operator/internal/gateway/fleet"
 )
 
 const callPath = bindingsPath + "/api/v1/call"
@@ -88,4 +94,29 @@ func TestLargeAndStalledUploadsAreRefused(t *testing.T) {
 	if status, _ := unknown(); status != 401 {
 		t.Errorf("stalled with a bad token: %d", status)
 	}
+}
+
+func TestLargeBodiesShareABudget(t *testing.T) {
+	r := newRig(t)
+	r.bind("text", v1alpha1.ProtocolFlow)
+	r.edit("text", func(s *fleet.State) { s.Binding.Spec.CallTimeout = &metav1.Duration{Duration: time.Hour} })
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	padding := strings.Repeat(" ", gateway.MaxBody-100)
+	for _, id := range []string{"a", "b", "c"} {
+		body := strings.NewReader(`{"name":"text_work","args":` + workArgs(id, forever) + "}" + padding)
+		req := must(http.NewRequestWithContext(ctx, http.MethodPost, "https://"+r.address+callPath, body))
+		req.Header.Set("Authorization", "Bearer "+agent)
+		transport := r.transport()
+		go func() { _, _ = transport.RoundTrip(req) }()
+		r.awaitLedger(id)
+	}
+	c, large := r.client(agent, bindingsPath), `{"text":"`+padding[:8<<20]+`"}`
+	r.wantRefusal(c, "text_echo", large, client.CodeWorkerUnavailable, "NotRun", "too many large requests")
+	r.wantResult(c, "text_echo", `{"text":"small"}`, `"small"`)
+	hangUp()
+	r.eventually("the budget to be free", func() bool {
+		_, err := call(t.Context(), c, "text_echo", large)
+		return err == nil
+	})
 }
