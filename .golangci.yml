@@ -50,6 +50,7 @@ linters:
             - "**/client/**"
             - "**/toolkit/**"
             - "**/internal/envelope/**"
+            - "**/internal/listing/**"
             - "**/internal/host/**"
           deny:
             - {pkg: k8s.io, desc: tool authors must not compile Kubernetes}
