@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +70,10 @@ func run(ctx context.Context) error {
 	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
 	klog.SetSlogLogger(log)
 	log.Info("Starting", "version", version.String())
+	// GOMEMLIMIT could only be the container's whole limit, and the collector overshoots it.
+	if limit, err := strconv.ParseInt(os.Getenv("MEMORY_LIMIT"), 10, 64); err == nil {
+		debug.SetMemoryLimit(limit / 10 * 6)
+	}
 
 	var ready atomic.Bool
 	mgr, err := newManager(&ready)

@@ -44,7 +44,7 @@ spec:
           env:
             # Its live heap is small beside the bodies that pass through it.
             - {name: GOGC, value: "400"}
-            - name: GOMEMLIMIT
+            - name: MEMORY_LIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory}
           ports:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
@@ -141,7 +142,9 @@ func (q *request) refuse(refusal *client.Error) {
 }
 
 // verbatim keeps raw JSON as it was written, where it is part of a larger value.
-var verbatim = json.JoinOptions(upstream.Lenient, jsontext.PreserveRawStrings(true), json.Deterministic(true))
+var verbatim = json.JoinOptions(upstream.Lenient, jsontext.PreserveRawStrings(true), json.Deterministic(true),
+	// The wire types are tagged for encoding/json, which leaves out false.
+	jsonv1.OmitEmptyWithLegacySemantics(true))
 
 // marshal is for the gateway's own types, whose raw parts have all been read as JSON.
 func marshal(value any) jsontext.Value {

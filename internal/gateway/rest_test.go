@@ -54,6 +54,9 @@ func TestListingReadingAndFinding(t *testing.T) {
 			t.Errorf("read: %+v", tool)
 		}
 	}
+	if _, body := r.send(r.replica, agent, "GET", bindingsPath+"/api/v1/tools/text_echo", ""); !strings.Contains(body, `"manifest":{"hosts":["api.example.com"]}`) {
+		t.Errorf("the manifest is not in flintd's form: %s", body)
+	}
 	if found := must(c.Find(ctx, "doubles a number", 2)); len(found) != 2 || found[0].Name != "text_twice" {
 		t.Errorf("find: %+v", found)
 	}

@@ -326,7 +326,7 @@ spec:
         env:
         - name: GOGC
           value: "400"
-        - name: GOMEMLIMIT
+        - name: MEMORY_LIMIT
           valueFrom:
             resourceFieldRef:
               resource: limits.memory
