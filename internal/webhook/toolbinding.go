@@ -20,7 +20,7 @@ import (
 const maxProgramBytes = 64 << 10
 
 // ToolBindings is the mutating webhook that records who last changed what a
-// binding asks for. The CRD's own rules refuse a bad spec.
+// binding asks for. It refuses only what the CRD's own rules cannot.
 type ToolBindings struct {
 	// BackupUsers may restore a binding with the editor that it had.
 	BackupUsers []string
@@ -29,6 +29,9 @@ type ToolBindings struct {
 // Handle patches the one annotation. Writing the decoded object back would respell
 // its quantities and durations, which a GitOps tool would see as drift.
 func (h ToolBindings) Handle(_ context.Context, request admission.Request) admission.Response {
+	if err := checkPlacement(request.Object.Raw); err != nil {
+		return admission.Denied(err.Error())
+	}
 	user := request.UserInfo.Username
 	binding, readable := decodeBinding(request.Object.Raw)
 	editor, written := user, binding.Annotations[v1alpha1.EditorAnnotation]

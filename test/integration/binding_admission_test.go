@@ -59,6 +59,28 @@ func TestBindingAdmissionNamesTheFix(t *testing.T) {
 	}
 }
 
+// One stored binding that Go cannot decode would stop every watch of bindings, and with them every revocation.
+func TestBindingThatCannotBeReadIsNotStored(t *testing.T) {
+	t.Parallel()
+	h := newHosting(t)
+	put := func(more string) error {
+		return h.tryPut(env.As(t, "dana"), bindingYAML("name: search", pinned+", "+more), client.DryRunAll)
+	}
+	for spec, want := range map[string]string{
+		`resources: {limits: {cpu: "1e1.5"}}`:                                                                                 "spec.resources.limits.cpu",
+		`resources: {requests: {memory: "1e-999999999"}}`:                                                                     "spec.resources.requests.memory",
+		`resources: {limits: {cpu: "1e99999999999999999999"}}`:                                                                "such as 500m",
+		`resources: {limits: {memory: 1GB}}`:                                                                                  "such as 500m",
+		`topologySpreadConstraints: [{maxSkew: 4294967296, topologyKey: a, whenUnsatisfiable: DoNotSchedule}]`:                "maxSkew",
+		`affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 4294967296, preference: {}}]}}`: "weight",
+	} {
+		if err := put(spec); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("{%s} gave %.300v, want %q", spec, err, want)
+		}
+	}
+	h.must(put(`resources: {requests: {cpu: ".5", memory: "129e6"}, limits: {cpu: 2, memory: 1.5Gi, ephemeral-storage: 1E}}`))
+}
+
 func TestBindingEditorCannotBeForged(t *testing.T) {
 	t.Parallel()
 	h := newHosting(t)
