@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/visible"
@@ -53,7 +54,7 @@ func CatalogOf(binding *v1alpha1.ToolBinding, grants Grants, fleet Fleet, descri
 		}
 		identities, err := describe(pods[0])
 		if err != nil {
-			known.Problem = Waiting(v1alpha1.ReasonStarting, "the manager cannot ask pod %s for its tools yet: %v", pods[0].Name, err)
+			known.Problem = unanswered(status, pods[0].Name, err)
 			return known
 		}
 		tools := OfferedTools(binding.Name, &version.Program, identities)
@@ -64,6 +65,16 @@ func CatalogOf(binding *v1alpha1.ToolBinding, grants Grants, fleet Fleet, descri
 		return Catalog{Tools: listed, Count: int32(len(tools)), Source: source}
 	}
 	return known
+}
+
+// unanswered keeps the first cause for as long as one pod fails. Each new message
+// would bring another pass, and an author's image can choose what its pod answers.
+func unanswered(status *v1alpha1.ToolBindingStatus, pod string, err error) *Problem {
+	start := "the manager cannot ask pod " + pod + " for its tools yet; the first try gave: "
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && strings.HasPrefix(ready.Message, start) {
+		return Waiting(v1alpha1.ReasonStarting, "%s", ready.Message)
+	}
+	return Waiting(v1alpha1.ReasonStarting, "%s%v", start, err)
 }
 
 // sourceOf includes the image that the node resolved, since a tag can move.

@@ -51,7 +51,7 @@ func (f Fleet) rolloutProblem(version, template string, desired int32) *Problem 
 	}
 	switch {
 	case ready < desired:
-		return cmp.Or(fault, refusal(f.Deployment(version)), Waiting(v1alpha1.ReasonStarting, "%d of %d pods are ready", ready, desired))
+		return cmp.Or(fault, deploymentProblem(f.Deployment(version), template), Waiting(v1alpha1.ReasonStarting, "%d of %d pods are ready", ready, desired))
 	case outdated > 0 || slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
 		return pod.Labels[v1alpha1.VersionLabel] != version && isLive(&pod)
 	}):
@@ -60,17 +60,23 @@ func (f Fleet) rolloutProblem(version, template string, desired int32) *Problem 
 	return nil
 }
 
-// refusal reports pods that the API server would not create, as over a quota.
-func refusal(deployment *appsv1.Deployment) *Problem {
+// deploymentProblem reports pods that the API server would not create, as over a
+// quota, and pods that wait for what only their Events tell, such as a volume.
+func deploymentProblem(deployment *appsv1.Deployment, template string) (problem *Problem) {
 	if deployment == nil {
 		return nil
 	}
+	current := deployment.Status.ObservedGeneration == deployment.Generation && deployment.Spec.Template.Annotations[TemplateAnnotation] == template
 	for _, condition := range deployment.Status.Conditions {
-		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+		switch {
+		case condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue:
 			return Waiting(v1alpha1.ReasonPodsRefused, "the cluster refuses the pods: %s", condition.Message)
+		case condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse && current:
+			problem = Stalled(v1alpha1.ReasonCannotStart, "no pod has turned ready in 10 minutes, as when a claim cannot be mounted or the node lacks the runtime class; "+
+				"the cause is in: kubectl describe pods --namespace %s --selector %s=%s", deployment.Namespace, v1alpha1.BindingLabel, deployment.Labels[v1alpha1.BindingLabel])
 		}
 	}
-	return nil
+	return problem
 }
 
 func podProblem(pod *corev1.Pod) *Problem {

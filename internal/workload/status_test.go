@@ -31,6 +31,12 @@ func TestStatusSaysWhy(t *testing.T) {
 			Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: reason, Message: message},
 		}})
 	}
+	overdue := func(template string) Fleet {
+		f := fleet("a")
+		f.Deployments[0].Spec.Template.Annotations = map[string]string{TemplateAnnotation: template}
+		f.Deployments[0].Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: "False"}}
+		return f
+	}
 	for _, c := range []struct {
 		edit func(*Observed)
 		// holds lists the true conditions; the others are Ready's.
@@ -51,6 +57,8 @@ func TestStatusSaysWhy(t *testing.T) {
 			o.Fleet = Fleet{Deployments: fleet("a").Deployments}
 			o.Fleet.Deployments[0].Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: "True", Message: "exceeded quota"}}
 		}, "Approved Reconciling", "PodsRefused", "exceeded quota"},
+		{func(o *Observed) { o.Fleet = overdue("current") }, "Approved Stalled", "CannotStart", "kubectl describe pods"},
+		{func(o *Observed) { o.Fleet = overdue("mended since") }, "Approved Reconciling", "Starting", "0 of 1"},
 		{container(corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}),
 			"Approved Reconciling", "ImagePullFailed", "example.com/x cannot be pulled"},
 		{exited("Error", wire.Faultf(wire.StaleDeclarations, "./tools.echo is stale").Error()), "Approved Stalled", "StaleDeclarations", "./tools.echo"},
@@ -103,5 +111,26 @@ func TestCatalogAsksOnceAndStaysSmall(t *testing.T) {
 	}
 	if revoked := CatalogOf(binding, nil, pods, describe); revoked.Count != 0 {
 		t.Errorf("%d tools with no grant", revoked.Count)
+	}
+}
+
+// Each write of a status brings another pass, and an author's image can choose what its pod answers.
+func TestAPodThatFailsInNewWordsChangesNoStatus(t *testing.T) {
+	binding, tries := search(), 0
+	pass := func() v1alpha1.ToolBindingStatus {
+		seen := &Observed{Asked: new(Asked(binding)), Grants: grants("a"), Fleet: fleet("A"), Template: "current"}
+		seen.Asked.Version = "a"
+		seen.Catalog = CatalogOf(binding, seen.Grants, seen.Fleet, func(*corev1.Pod) ([]string, error) {
+			tries++
+			return nil, fmt.Errorf("try %d \x1b%s", tries, strings.Repeat("é", maxMessageBytes))
+		})
+		return Status(binding, seen, time.Now())
+	}
+	binding.Status = pass()
+	if ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady); !strings.Contains(ready.Message, "try 1") {
+		t.Errorf("the cause is missing from %.200q", ready.Message)
+	}
+	if !cmp.Equal(binding.Status, pass()) || tries != 2 {
+		t.Errorf("the status changed, or there were %d tries for two passes", tries)
 	}
 }

@@ -169,6 +169,25 @@ func TestBindingSaysWhatStopsIt(t *testing.T) {
 	}
 }
 
+// The API server lists the faults of a map in any order, and each new message would bring another pass.
+func TestBindingWithManyFaultsKeepsOneMessage(t *testing.T) {
+	t.Parallel()
+	h := newHosting(t)
+	var selector []string
+	for i := range 30 {
+		selector = append(selector, fmt.Sprintf("not a key %d: x", i))
+	}
+	messages := map[string]bool{}
+	for replicas := range 4 {
+		h.edit(fmt.Sprintf("replicas: %d, nodeSelector: {%s}", replicas, strings.Join(selector, ", ")))
+		refused := h.says(v1alpha1.ReasonPodsRefused, "nodeSelector")
+		messages[meta.FindStatusCondition(refused.Status.Conditions, v1alpha1.ConditionReady).Message] = true
+	}
+	if len(messages) != 1 {
+		t.Errorf("the same faults gave %d messages", len(messages))
+	}
+}
+
 func TestBindingsReportAClashBetweenThem(t *testing.T) {
 	t.Parallel()
 	h := newHosting(t)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
@@ -198,11 +201,21 @@ func controllerUID(object client.Object) string {
 
 // explain makes a problem of an error that a retry will not mend, such as a request above a limit.
 func explain(kind string, err error) error {
-	if apierrors.IsInvalid(err) {
-		return workload.Stalled(v1alpha1.ReasonPodsRefused, "mend the spec: %v", err)
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsInvalid(err) {
+		return workload.Stalled(v1alpha1.ReasonPodsRefused, "the cluster refuses the %s; mend the spec: %s", kind, faultsOf(refusal.ErrStatus))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the %s: %w", kind, err)
 	}
 	return nil
+}
+
+// faultsOf sorts what the API server lists in any order, or each new message would bring another pass.
+func faultsOf(status metav1.Status) string {
+	var faults []string
+	for _, cause := range ptr.Deref(status.Details, metav1.StatusDetails{}).Causes {
+		faults = append(faults, strings.TrimPrefix(cause.Field+": "+cause.Message, ": "))
+	}
+	slices.Sort(faults)
+	return cmp.Or(strings.Join(slices.Compact(faults), "; "), status.Message)
 }

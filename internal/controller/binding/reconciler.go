@@ -3,7 +3,6 @@ package binding
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -129,10 +128,6 @@ func (r *reconciler) describe(ctx context.Context, binding *v1alpha1.ToolBinding
 	defer cancel()
 	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(wire.Port))
 	tools, err := wire.Inspect(ctx, address, r.Keeper.RelayClient(binding.Namespace, binding.Name))
-	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		// The local port differs each time, and would make each retry a status write.
-		err = fmt.Errorf("%s: %w", address, failure.Err)
-	}
 	identities := make([]string, len(tools))
 	for i, tool := range tools {
 		identities[i] = tool.Name
