@@ -29,7 +29,7 @@ func TestReadyRelayListsItsTools(t *testing.T) {
 		"echo":         {"--protocol=MCP", "--", self, "mcp"},
 	} {
 		tools, err := wire.Inspect(t.Context(), start(t, args...).address, gateway.RelayClient("team", "tool"))
-		if err != nil || !slices.ContainsFunc(tools, func(tool wire.Tool) bool { return tool.Name == want && tool.Description == "Says it back." }) {
+		if err != nil || !slices.Contains(tools, wire.Tool{Name: want}) {
 			t.Errorf("got %v, %v; want %s among them", tools, err, want)
 		}
 	}

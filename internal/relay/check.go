@@ -16,11 +16,8 @@ import (
 	"github.com/flint-operator/flint-operator/internal/visible"
 )
 
-const (
-	// stderrTail leaves room in a wire.Fault for the words around it.
-	stderrTail     = 2 << 10
-	maxDescription = 1 << 10
-)
+// stderrTail leaves room in a wire.Fault for the words around it.
+const stderrTail = 2 << 10
 
 // Check starts one process and has it say what it offers, so that a broken or stale
 // image never turns ready. What is wrong with the tool comes as a *wire.Fault.
@@ -75,7 +72,7 @@ func (r *Relay) describeFlow(ctx context.Context, p *process) (tools []wire.Tool
 	}
 	defer conn.Close()
 	for _, tool := range conn.Tools() {
-		tools = append(tools, wire.Tool{Name: tool.Identity, Description: visible.Clip(tool.Description, maxDescription), Fingerprint: tool.Fingerprint})
+		tools = append(tools, wire.Tool{Name: tool.Identity})
 	}
 	return tools, nil
 }
@@ -87,7 +84,7 @@ func describeMCP(ctx context.Context, p *process) (tools []wire.Tool, err error)
 	}
 	defer conn.Close()
 	for _, tool := range conn.Tools() {
-		tools = append(tools, wire.Tool{Name: tool.Name, Description: visible.Clip(tool.Description, maxDescription)})
+		tools = append(tools, wire.Tool{Name: tool.Name})
 	}
 	return tools, nil
 }

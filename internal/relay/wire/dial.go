@@ -13,7 +13,8 @@ import (
 
 const (
 	maxStreamGreeting = 32 << 10
-	maxReportGreeting = 16 << 20
+	// maxReportGreeting holds some 20,000 names. It is small because decoding multiplies it.
+	maxReportGreeting = 1 << 20
 )
 
 // KeepAlive finds a peer whose node has vanished within about half a minute.
@@ -72,7 +73,9 @@ func open(ctx context.Context, address string, config *tls.Config, protocol stri
 func (c *Conn) readGreeting(limit int64) (greeting Greeting, err error) {
 	reader := bufio.NewReader(io.LimitReader(c.Conn, limit))
 	line, err := reader.ReadBytes('\n')
-	if err != nil {
+	if err != nil && int64(len(line)) == limit {
+		return greeting, fmt.Errorf("its list of tools is over %d KiB; share them out among several programs", limit>>10)
+	} else if err != nil {
 		return greeting, err
 	}
 	if err := json.Unmarshal(line, &greeting); err != nil {

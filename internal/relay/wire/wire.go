@@ -38,7 +38,5 @@ type Greeting struct {
 // Tool is one tool that a process offers.
 type Tool struct {
 	// Name is a Flow declaration's identity, or an MCP tool's name.
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Fingerprint string `json:"fingerprint,omitempty"`
+	Name string `json:"name"`
 }
