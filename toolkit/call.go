@@ -122,9 +122,8 @@ func (c *call) appendReply(dst []byte, result reflect.Value, err error) (reply [
 	if err == nil {
 		return c.appendValue(dst, envelope.Ok, c.method.result, result)
 	}
-	chosen, ok := errors.AsType[*Error](err)
-	switch declared := c.method.failed; {
-	case !ok:
+	switch chosen, declared := outcomeOf(err), c.method.failed; {
+	case chosen == nil:
 		return c.appendReason(dst, envelope.Unknown, err.Error())
 	case chosen.kind != envelope.Failed:
 		return c.appendReason(dst, chosen.kind, err.Error())

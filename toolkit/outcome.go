@@ -1,6 +1,7 @@
 package toolkit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -8,7 +9,8 @@ import (
 	"github.com/flint-operator/flint-operator/internal/envelope"
 )
 
-// Error is an error that chooses a call's outcome. It may be wrapped.
+// Error is an error that chooses a call's outcome. It may be wrapped. Errors that
+// are joined must all choose the same outcome, or the call is Unknown.
 type Error struct {
 	kind   envelope.Kind
 	reason error
@@ -52,6 +54,25 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.reason }
+
+// outcomeOf returns the Error that speaks for all of err, or nil. errors.As would
+// take the first of joined errors, and so call safe to repeat what partly ran.
+func outcomeOf(err error) (chosen *Error) {
+	switch err := err.(type) { //nolint:errorlint // This is the walk itself.
+	case *Error:
+		return err
+	case interface{ Unwrap() error }:
+		return outcomeOf(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, part := range err.Unwrap() {
+			next := outcomeOf(part)
+			if chosen = cmp.Or(chosen, next); next == nil || next.kind != chosen.kind {
+				return nil
+			}
+		}
+	}
+	return chosen
+}
 
 // Call says which call a function is serving.
 type Call struct {
