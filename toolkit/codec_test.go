@@ -3,6 +3,7 @@ package toolkit_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -226,6 +227,28 @@ func TestRawValuesKeepTheirOrder(t *testing.T) {
 }
 
 // FuzzCodec checks that whatever decodes has one canonical form.
+func TestRawValuesDoNotRepeat(t *testing.T) {
+	nine, ten := toolkit.Raw("9"), toolkit.Raw("10")
+	if got := must(toolkit.Marshal(toolkit.Set[toolkit.Raw]{nine, nine, ten, nine})); string(got) != "[9,10]" {
+		t.Errorf("got the Set %s", got)
+	}
+	if got, err := toolkit.Marshal(toolkit.Dict[toolkit.Raw, int]{{Key: nine}, {Key: ten}, {Key: nine}}); err == nil {
+		t.Errorf("got the Dict %s", got)
+	}
+}
+
+// A tool passes a Raw on to other services, such as a call's schema to a model.
+func TestRawIsJSONToEncodingJSON(t *testing.T) {
+	const text = `{"Schema":{"type":"object"}}`
+	var request struct{ Schema toolkit.Raw }
+	if err := json.Unmarshal([]byte(text), &request); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(json.Marshal(request)); string(got) != text {
+		t.Errorf("got %s", got)
+	}
+}
+
 func FuzzCodec(f *testing.F) {
 	for seed := range 30 {
 		f.Add(must(toolkit.Marshal(values(2).Example(seed))))

@@ -26,7 +26,7 @@
 //	Record      a struct
 //	Enum        a struct that embeds Enum, or a string type that is Enumerated
 //	@tool type  a struct that embeds Handle
-//	json.Value  Raw, or json.RawMessage
+//	json.Value  Raw, which is json.RawMessage
 //
 // A field is named by its flow tag, else its json tag, else its Go name in
 // snake_case. Its doc tag is its description.

@@ -133,15 +133,27 @@ func (r *ranker) sort(s *shape, v reflect.Value) ([]item, error) {
 		}
 		items[i].rank = r.out[start:]
 	}
+	var distinct []item
 	if r.opaque {
-		return items, nil
+		distinct = firstOfEach(items)
+	} else {
+		slices.SortFunc(items, func(a, b item) int { return bytes.Compare(a.rank, b.rank) })
+		distinct = slices.CompactFunc(items, func(a, b item) bool { return bytes.Equal(a.rank, b.rank) })
 	}
-	slices.SortFunc(items, func(a, b item) int { return bytes.Compare(a.rank, b.rank) })
-	distinct := slices.CompactFunc(items, func(a, b item) bool { return bytes.Equal(a.rank, b.rank) })
 	if s.kind == kindDict && len(distinct) < len(items) {
 		return nil, errors.New("a Dict has the same key twice")
 	}
 	return distinct, nil
+}
+
+// firstOfEach drops repeats and keeps the order.
+func firstOfEach(items []item) []item {
+	seen := make(map[string]bool, len(items))
+	return slices.DeleteFunc(items, func(it item) bool {
+		repeat := seen[string(it.rank)]
+		seen[string(it.rank)] = true
+		return repeat
+	})
 }
 
 func itemsOf(s *shape, v reflect.Value) (items []item, keys *shape) {

@@ -51,6 +51,14 @@ func TestListingFollowsTheGoTypes(t *testing.T) {
 	}
 }
 
+func TestFieldNamesKeepInitialismsWhole(t *testing.T) {
+	var fields struct{ IDsByURL, UserIDs, URLIsValid, IDAsText, APIs, SHA256Sum bool }
+	const want = `{"ids_by_url":false,"user_ids":false,"url_is_valid":false,"id_as_text":false,"apis":false,"sha256_sum":false}`
+	if got := must(toolkit.Marshal(fields)); string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestFingerprintFollowsOnlyTheSignature(t *testing.T) {
 	type point struct{ X int }
 	type renamed struct {
@@ -79,7 +87,13 @@ func TestNewServerNamesWhatIsWrong(t *testing.T) {
 		A int `json:"b"`
 		B int
 	}
+	type base struct{ ID int }
+	type derived struct {
+		*base
+		Name string
+	}
 	for want, tool := range map[string]toolkit.Tool{
+		"field base: embed toolkit_test.base itself":                     typed[derived, none]("./t.a"),
 		`tool "./t.a": its arguments: field Price: float64 is not exact`: typed[struct{ Price float64 }, none]("./t.a"),
 		"big.Int has no exported field":                                  typed[none, *big.Int]("./t.a"),
 		"its error: error has no Flow type":                              typed[none, none]("./t.a", toolkit.Fails[error]()),

@@ -2,10 +2,10 @@ package toolkit
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -64,16 +64,15 @@ func (f *field) of(v reflect.Value) reflect.Value {
 }
 
 var exactKinds = map[reflect.Type]kind{
-	reflect.TypeFor[Int]():             kindInt,
-	reflect.TypeFor[Decimal]():         kindDecimal,
-	reflect.TypeFor[Instant]():         kindInstant,
-	reflect.TypeFor[time.Time]():       kindInstant,
-	reflect.TypeFor[Duration]():        kindDuration,
-	reflect.TypeFor[time.Duration]():   kindDuration,
-	reflect.TypeFor[Unit]():            kindUnit,
-	reflect.TypeFor[Handle]():          kindHandle,
-	reflect.TypeFor[Raw]():             kindRaw,
-	reflect.TypeFor[json.RawMessage](): kindRaw,
+	reflect.TypeFor[Int]():           kindInt,
+	reflect.TypeFor[Decimal]():       kindDecimal,
+	reflect.TypeFor[Instant]():       kindInstant,
+	reflect.TypeFor[time.Time]():     kindInstant,
+	reflect.TypeFor[Duration]():      kindDuration,
+	reflect.TypeFor[time.Duration](): kindDuration,
+	reflect.TypeFor[Unit]():          kindUnit,
+	reflect.TypeFor[Handle]():        kindHandle,
+	reflect.TypeFor[Raw]():           kindRaw,
 }
 
 var markers = map[reflect.Type]kind{
@@ -208,6 +207,9 @@ func (b shapeBuilder) structFields(s *shape, t reflect.Type, path []int) error {
 		case f.Anonymous && markers[f.Type] == s.kind:
 		case f.Anonymous && k == kindRecord && s.kind == kindRecord && taggedName(f) == "":
 			err = b.structFields(s, f.Type, index)
+		case f.Anonymous && k == kindOption && s.kind == kindRecord && taggedName(f) == "":
+			// encoding/json would promote its fields, so neither nesting nor skipping them is expected.
+			err = fmt.Errorf("embed %s itself rather than a pointer to it, or give the field a name", f.Type.Elem())
 		case !f.IsExported():
 			hidden = true
 		default:
@@ -255,13 +257,16 @@ func taggedName(f reflect.StructField) string {
 	return cmp.Or(f.Tag.Get("flow"), name)
 }
 
+// plural matches from the last capital of URLs or IDsByName, but not the Is of URLIsValid.
+var plural = regexp.MustCompile(`^(.s$|[^AI]s\P{Ll})`)
+
 // snakeCase turns UserID into user_id, HTTPHost into http_host and URLs into urls.
 func snakeCase(name string) string {
 	var b strings.Builder
 	runes := []rune(name)
 	for i, r := range runes {
 		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
-			startsWord := i+1 < len(runes) && unicode.IsLower(runes[i+1]) && string(runes[i+1:]) != "s"
+			startsWord := i+1 < len(runes) && unicode.IsLower(runes[i+1]) && !plural.MatchString(string(runes[i:]))
 			if !unicode.IsUpper(runes[i-1]) || startsWord {
 				b.WriteByte('_')
 			}

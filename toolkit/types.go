@@ -1,5 +1,7 @@
 package toolkit
 
+import "encoding/json"
+
 // The limits on a process's input. A message past one of them fails alone.
 const (
 	// MaxDepth is how deep the arrays and objects of a value may nest.
@@ -13,7 +15,7 @@ type Unit struct{}
 
 // Raw is a JSON value of a type that is not known here: a json.Value, or a
 // generic tool's type parameter. [Unmarshal] reads it.
-type Raw []byte
+type Raw = json.RawMessage
 
 // Set is a set. It arrives in ascending order, and may be returned in any order
 // and with repeats.
