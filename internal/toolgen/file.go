@@ -2,16 +2,15 @@ package toolgen
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/token"
+	"go/build"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Write saves generated code at path, unless a person's file is there.
@@ -65,16 +64,9 @@ func entriesNotIn(code, other []byte) (identities []string) {
 
 // PackageOf returns the package of the Go files in dir, or "main" if there are none.
 func PackageOf(dir string) string {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
-			continue
-		}
-		if f, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, entry.Name()), nil, parser.PackageClauseOnly); err == nil {
-			return f.Name.Name
-		}
-	}
-	return "main"
+	// The name is set even when a file does not parse, as while it is being written.
+	pkg, _ := build.ImportDir(dir, 0)
+	return cmp.Or(pkg.Name, "main")
 }
 
 // readCode undoes the line endings of a checkout on Windows.

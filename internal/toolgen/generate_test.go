@@ -48,6 +48,20 @@ func TestCheckedInCodeIsCurrent(t *testing.T) {
 	}
 }
 
+func TestPackageOfPassesOverScripts(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"gen.go": "//go:build ignore\n\npackage main\n", "shop.go": "package shop\n"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for dir, want := range map[string]string{dir: "shop", filepath.Join(dir, "new"): "main"} {
+		if got := toolgen.PackageOf(dir); got != want {
+			t.Errorf("%s: got %q, want %q", dir, got, want)
+		}
+	}
+}
+
 type awkward struct{ Tools }
 
 func (awkward) Func(_ context.Context, typ string, _ bool, tools ToolsTools, id, id2, twoFA, name, odd string) (string, error) {
