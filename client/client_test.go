@@ -84,6 +84,10 @@ func TestFromHomeFollowsARotatedToken(t *testing.T) {
 		t.Errorf("with no home: %v", err)
 	}
 	write("token", "first\n")
+	// Whatever listens on the default port then is not this daemon, and must not get its token.
+	if _, err := client.FromHome(""); !errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "start flintd") {
+		t.Errorf("with the daemon stopped: %v", err)
+	}
 	write("port", "http")
 	if _, err := client.FromHome(""); err == nil || !strings.Contains(err.Error(), "does not hold a port") {
 		t.Errorf("with a bad port: %v", err)

@@ -14,7 +14,8 @@ import (
 const DefaultPort = 3546
 
 // FromHome returns a client of the daemon whose home is dir, or ~/.flintd if dir
-// is empty. It reads the port once, and the token for every request.
+// is empty. The daemon must be running. FromHome reads the port once, and the
+// token for every request.
 func FromHome(dir string, opts ...Option) (*Client, error) {
 	if dir == "" {
 		home, err := os.UserHomeDir()
@@ -37,7 +38,8 @@ func FromHome(dir string, opts ...Option) (*Client, error) {
 func readPort(path string) (uint64, error) {
 	text, err := readSmallFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return DefaultPort, nil
+		// Guessing DefaultPort would hand this daemon's token to whatever listens there.
+		return 0, fmt.Errorf("%w; start flintd, which keeps that file while it runs", err)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot read flintd's port: %w", err)
