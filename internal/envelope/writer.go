@@ -12,8 +12,7 @@ import (
 // only until then.
 const maxBatch = 64 << 10
 
-// ErrStopped is a Writer's error after Stop.
-var ErrStopped = errors.New("the writer was stopped")
+var errStopped = errors.New("the writer was stopped")
 
 // Line is a pooled buffer for one message. Append to B, without the newline.
 type Line struct{ B []byte }
@@ -101,7 +100,7 @@ func (w *Writer) Withdraw(ticket *Ticket) bool {
 func (w *Writer) Stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.fail(ErrStopped)
+	w.fail(errStopped)
 }
 
 // Done is closed after the last Write has returned. Withdraw is exact from then on.

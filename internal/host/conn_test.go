@@ -186,16 +186,10 @@ func TestConcurrentCallsGetTheirOwnReplies(t *testing.T) {
 		m := p.next(t)
 		args[string(m.Call)] = string(m.Args)
 	}
-	if got := conn.InFlight(); got != calls {
-		t.Errorf("%d calls in flight, want %d", got, calls)
-	}
 	for call, value := range args {
 		p.reply([]byte(call), `{"Ok":`+value+`}`)
 	}
 	wg.Wait()
-	if got := conn.InFlight(); got != 0 {
-		t.Errorf("%d calls in flight at the end", got)
-	}
 }
 
 func TestTimeoutIsNotRunOnlyBeforeTheWrite(t *testing.T) {

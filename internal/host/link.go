@@ -29,10 +29,9 @@ type Link struct {
 	reader *envelope.Reader
 	writer *envelope.Writer
 
-	lastID   atomic.Uint64
-	inFlight atomic.Int64
-	done     chan struct{}
-	closed   chan struct{}
+	lastID atomic.Uint64
+	done   chan struct{}
+	closed chan struct{}
 
 	mu      sync.Mutex
 	pending map[uint64]*exchange
@@ -100,7 +99,6 @@ func (l *Link) Exchange(ctx context.Context, id uint64, request *envelope.Line) 
 	if err := l.add(id, x); err != nil {
 		return unsent(err)
 	}
-	defer l.inFlight.Add(-1)
 	if err := l.writer.Send(request, &x.ticket); err != nil && l.take(id) != nil {
 		return unsent(fmt.Errorf("%w: %w", ErrClosed, err))
 	}
@@ -132,9 +130,6 @@ func (l *Link) Send(line *envelope.Line) {
 	_ = l.writer.Send(line, nil) // Done reports a dead stream.
 }
 
-// InFlight returns the number of calls that are waiting for a reply.
-func (l *Link) InFlight() int { return int(l.inFlight.Load()) }
-
 // Done is closed when the stream has ended.
 func (l *Link) Done() <-chan struct{} { return l.done }
 
@@ -161,7 +156,6 @@ func (l *Link) add(id uint64, x *exchange) error {
 	defer l.mu.Unlock()
 	if l.err == nil {
 		l.pending[id] = x
-		l.inFlight.Add(1)
 	}
 	return l.err
 }
