@@ -1,380 +1,444 @@
 #!/usr/bin/env python3
-"""A tool process on the standard library alone (Python 3.11 or later).
+"""A tool process on the standard library (Python 3.11 or later), written from docs/tool-protocol.md.
 
     flint-toolgen conform --listing > conformance.json
     flint-toolgen conform -- python3 tool.py conformance.json
 
-It follows docs/tool-protocol.md. To serve other tools, change FUNCTIONS and pass
-their listing, with its schemas.
-
-Int is an int. Decimal is a Decimal, as are Instant and Duration, in seconds. List,
-Tuple and Set are lists, a Dict is a list of pairs, and a Record is a dict. An enum
-or Option is (name, payload), with the payload None if there is none.
+The listing's signatures drive decoding and encoding. To serve other tools, change FUNCTIONS and pass
+their listing. Decimal is a Fraction, as are Instant and Duration, in seconds. A Record is a dict, as
+is a Dict with Text keys; any other Dict is a list of pairs. An enum or Option is (name, payload).
 """
 
 import base64
-import datetime
-import decimal
 import json
 import os
 import re
 import sys
 import threading
-from decimal import Decimal
-from types import SimpleNamespace
+from collections import namedtuple
+from datetime import date
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise
 
-MAX_DIGITS = 4000
+MAX_DEPTH = 512
+MAX_DIGITS = 2000  # 4,096 bits are 1,234 digits.
 MAX_RUNNING = 256
 NONE = ("None", None)
-EPOCH = datetime.datetime(1970, 1, 1)
-CYCLE = 146097 * 86400  # The calendar repeats every 400 years.
-INSTANT = r"(\d{4}|[+-]\d{4,})(-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(?:Z|([+-])([01]\d|2[0-3]):([0-5]\d))"
-DURATION = r"(-?)P(?=.)(?:(-?\d+)D)?(?:T(?=.)(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?\d+(?:\.\d+)?)S)?)?"
-TYPES = {}
 
-
-class NotRun(Exception):
-    """The call certainly had no effect."""
+Call = namedtuple("Call", "run id schema canceled")
 
 
 class Failed(Exception):
-    """The call happened, and failed with this value of the declared error type."""
+    """It happened, and failed with the declared error, which is the argument."""
 
 
-def divide(call, a, b):
-    if b == 0:
-        raise Failed(("ByZero", a))
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+class NotRun(Exception):
+    """It certainly did not happen. Any other exception ends as Unknown."""
 
 
-def sleep(call, duration):
-    if call.canceled.wait(float(duration)):
-        raise InterruptedError("canceled")
-
-
-def fail(error):
+def throw(error):
     raise error
 
 
-FUNCTIONS = {
+FUNCTIONS = {  # Each takes the Call, then its parameters by name.
     "echo": lambda call, value: value,
     "add": lambda call, a, b: a + b,
     "later": lambda call, at, by: at + by,
-    "distinct": lambda call, values: values,
+    "distinct": lambda call, values: set(values),
     "first": lambda call, values: ("Some", values[0]) if values else NONE,
     "schema": lambda call: call.schema,
-    "ids": lambda call: call.ids,
-    "divide": divide,
-    "not_run": lambda call, reason: fail(NotRun(reason)),
-    "unknown": lambda call, reason: fail(OSError(reason)),
-    "throw": lambda call: 1 / 0,
-    "crash": lambda call: sys.exit(1),
+    "ids": lambda call: (call.run, call.id),
+    "divide": lambda call, a, b: int(Fraction(a, b)) if b else throw(Failed(("ByZero", a))),
+    "not_run": lambda call, reason: throw(NotRun(reason)),
+    "unknown": lambda call, reason: throw(RuntimeError(reason)),
+    "throw": lambda call: throw(ValueError("an ordinary error")),
+    "crash": lambda call: sys.exit("crashed"),
     "print": lambda call, text: print(text, end="", flush=True),
-    "sleep": sleep,
+    "sleep": lambda call, duration: call.canceled.wait(float(duration)) and throw(RuntimeError("canceled")),
 }
 
 
-class Number:
+class Invalid(ValueError):
+    """A value that does not fit its type. pointer is the JSON Pointer to it."""
+
+    pointer = ""
+
+
+def require(condition, reason):
+    if not condition:
+        raise Invalid(reason)
+
+
+def expect(kind, data, name):
+    require(type(data) is kind, f"expected {name}")
+    return data
+
+
+class Number(str):
     """A JSON number as it was written."""
 
-    def __init__(self, text):
-        self.text = text
+
+def prune(text):
+    """Replaces whatever is nested too deeply with null, so that the call's ids can still be read."""
+    kept, start, depth = [], 0, 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', text):
+        if token[0] in "[{":
+            depth += 1
+            if depth == MAX_DEPTH:
+                kept.append(text[start:token.start()] + "null")
+        elif token[0] in "]}":
+            if depth == MAX_DEPTH:
+                start = token.end()
+            depth -= 1
+    return "".join(kept) + text[start:] if depth == 0 else text
 
 
-class Object(dict):
-    """A JSON object that remembers whether it had a key twice."""
+def parse(line):
+    """Returns the message and the faults that make it less than strict. Raises if it is no JSON object."""
+    faults = []
 
-    def __init__(self, pairs):
-        super().__init__(pairs)
-        self.repeats = len(self) != len(pairs)
+    def members(pairs):
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            faults.append("an object has duplicate keys")
+        return result
 
-
-def check_strict(value):
-    if isinstance(value, str):
-        value.encode()  # This fails on a lone surrogate.
-    elif isinstance(value, Object) and value.repeats:
-        raise ValueError("an object has the same key twice")
-    elif isinstance(value, (list, dict)):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            check_strict(item)
+    text = line.decode(errors="surrogateescape")
+    pruned = prune(text)
+    if pruned != text:
+        faults.append(f"nested deeper than {MAX_DEPTH}")
+    message = json.loads(pruned, object_pairs_hook=members, parse_int=Number, parse_float=Number,
+                         parse_constant=lambda name: require(False, f"{name} is not JSON"))
+    if re.search("[\ud800-\udfff]", json.dumps(message, ensure_ascii=False)):
+        faults.append("a string has a lone surrogate or is not UTF-8")
+    return expect(dict, message, "an object"), faults
 
 
 def dump(value):
-    if isinstance(value, Number):
-        return value.text
-    if isinstance(value, dict):
-        return "{" + ",".join([dump(k) + ":" + dump(v) for k, v in value.items()]) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join([dump(v) for v in value]) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    if type(value) is Number:
+        return value
+    if type(value) is list:
+        return "[" + ",".join([dump(item) for item in value]) + "]"
+    if type(value) is dict:
+        return "{" + ",".join([json.dumps(key) + ":" + dump(item) for key, item in value.items()]) + "}"
+    return json.dumps(value)
 
 
-def record(fields, bound):
-    return "record", [(f["name"], bind(f["type"], bound)) for f in fields]
+def exact(text):
+    """Reads a number, measuring it first: expanding 1e999999999 would take minutes."""
+    mantissa, _, exponent = text.lower().partition("e")
+    if not mantissa.strip("-0."):
+        return Fraction(0)
+    require(len(exponent) < 20 and len(mantissa) + abs(int(exponent or 0)) <= MAX_DIGITS, "the number is too large")
+    return Fraction(text)
 
 
-def bind(term, bound):
-    """Returns a term as (name, arguments), with its type parameters filled in."""
-    if isinstance(term, str):
-        return bound.get(term, (term, []))
-    ((name, args),) = term.items()
-    return name, [bind(arg, bound) for arg in args]
+def read_int(data):
+    value = exact(expect(Number, data, "Int"))
+    require(value.denominator == 1, "expected a whole number")
+    return int(value)
 
 
-def expand(typ):
-    """Returns a type as a built-in, a record of fields, or an enum of payloads."""
-    name, args = typ
-    if name == "Option":
-        return "enum", {"None": None, "Some": args[0]}
-    if name not in TYPES:
-        return typ
-    named = TYPES[name]
-    bound = dict(zip(named.get("generics", []), args))
-    if named["kind"] == "enum":
-        return "enum", {v["name"]: payload(v, bound) for v in named.get("variants", [])}
-    return record(named.get("fields", []), bound) if named["kind"] == "record" else ("Handle", [])
+def write_decimal(value):
+    places = value.denominator.bit_length()  # 10**places is a multiple of any 2**a * 5**b this long.
+    scaled = abs(value) * 10**places
+    require(scaled.denominator == 1, "the number has no finite decimal form")
+    whole, fraction = divmod(int(scaled), 10**places)
+    return Number("-" * (value < 0) + str(whole) + f".{fraction:0{places}}".rstrip("0").rstrip("."))
 
 
-def payload(variant, bound):
-    values = [bind(term, bound) for term in variant.get("values", [])]
-    if variant.get("fields"):
-        return record(variant["fields"], bound)
-    return ("Tuple", values) if len(values) > 1 else values[0] if values else None
-
-
-def rank(typ, value):
-    """Returns something that Python orders as the protocol orders the value."""
-    match expand(typ):
-        case "List", [item]:
-            return [rank(item, v) for v in value]
-        case "Set", [item]:
-            return sorted(rank(item, v) for v in value)
-        case "Dict", pair:
-            return sorted(rank(("Tuple", pair), entry) for entry in value)
-        case "Tuple", items:
-            return [rank(t, v) for t, v in zip(items, value)]
-        case "record", fields:
-            return [rank(t, value[name]) for name, t in fields]
-        case "enum", variants:
-            inner = variants[value[0]]
-            return [list(variants).index(value[0]), inner and rank(inner, value[1])]
+def read_bytes(data):
+    value = base64.b64decode(expect(str, data, "Bytes"))
+    require(base64.b64encode(value).decode() == data, "expected padded standard base64")
     return value
 
 
-def parse_instant(year, rest, fraction, sign, hours, minutes):
-    cycles, year = divmod(int(year) - 2000, 400)
-    since = datetime.datetime.strptime(f"{2000 + year}{rest}", "%Y-%m-%dT%H:%M:%S") - EPOCH
-    offset = int(sign + hours) * 3600 + int(sign + minutes) * 60 if sign else 0
-    return cycles * CYCLE + int(since.total_seconds()) - offset + Decimal(fraction or 0)
+INSTANT = re.compile(r"(\d{4}|[+-]\d{4,})-(\d\d)-(\d\d)T([01]\d|2[0-3]):([0-5]\d):([0-5]\d(?:\.\d+)?)"
+                     r"(?:Z|([+-])([01]\d|2[0-3]):([0-5]\d))", re.ASCII)
+DURATION = re.compile(r"(-?)P(?=.)(?:(-?\d+)D)?(?:T(?=.)(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?\d+(?:\.\d+)?)S)?)?", re.ASCII)
+
+# date knows only the years 1 to 9999, but the calendar repeats every 400 years.
+CYCLE_DAYS = 146097
+EPOCH = date(2000, 1, 1).toordinal()
 
 
-def format_instant(seconds):
-    whole = int(seconds.to_integral_value(decimal.ROUND_FLOOR))
-    cycles, rest = divmod(whole, CYCLE)
-    time = EPOCH + datetime.timedelta(seconds=rest)
-    year = time.year + 400 * cycles
+def read_instant(data):
+    match = INSTANT.fullmatch(expect(str, data, "Instant"))
+    require(match, "expected an Instant such as 2026-03-21T09:30:00Z")
+    year, month, day, hour, minute, second, sign, offset_hour, offset_minute = match.groups()
+    cycles, year = divmod(int(exact(year)) - 2000, 400)
+    days = cycles * CYCLE_DAYS + date(2000 + year, int(month), int(day)).toordinal() - EPOCH
+    offset = int(sign + offset_hour) * 60 + int(sign + offset_minute) if sign else 0
+    return ((days * 24 + int(hour)) * 60 + int(minute) - offset) * 60 + exact(second)
+
+
+def write_instant(value):
+    minutes, second = divmod(value, 60)
+    days, minutes = divmod(minutes, 24 * 60)
+    cycles, days = divmod(days, CYCLE_DAYS)
+    day = date.fromordinal(EPOCH + days)
+    year = day.year + 400 * cycles
     year = f"{year:04}" if 0 <= year <= 9999 else f"{year:+05}"
-    return f"{year}{time:-%m-%dT%H:%M:%S}{format_number(seconds - whole)[1:]}Z"
+    return f"{year}-{day:%m-%d}T{minutes // 60:02}:{minutes % 60:02}:{'0' * (second < 10)}{write_decimal(second)}Z"
 
 
-def parse_duration(sign, *parts):
-    seconds = sum(Decimal(part or 0) * unit for part, unit in zip(parts, (86400, 3600, 60, 1)))
+def read_duration(data):
+    match = DURATION.fullmatch(expect(str, data, "Duration"))
+    require(match, "expected a Duration such as PT90S")
+    sign, *parts = match.groups("0")
+    seconds = sum(exact(part) * unit for part, unit in zip(parts, (86400, 3600, 60, 1)))
     return -seconds if sign else seconds
 
 
-def format_number(number):
-    return format(Decimal(number).normalize(), "f") if number else "0"
+# A codec reads JSON into a value, writes it back, and gives the key that orders it.
+# That of an Option also has some, the codec of what it holds.
+Codec = namedtuple("Codec", "read write key some", defaults=[lambda value: value, lambda value: value, None])
+
+SCALARS = {
+    "Text": Codec(lambda data: expect(str, data, "Text")),
+    "Bool": Codec(lambda data: expect(bool, data, "Bool")),
+    "Int": Codec(read_int),
+    "Decimal": Codec(lambda data: exact(expect(Number, data, "Decimal")), write_decimal),
+    "Bytes": Codec(read_bytes, lambda value: base64.b64encode(value).decode()),
+    "Instant": Codec(read_instant, write_instant),
+    "Duration": Codec(read_duration, lambda value: f"PT{write_decimal(value)}S"),
+    "json.Value": Codec(lambda data: data, key=lambda value: float("nan")),  # NaN is never out of order.
+}
 
 
-def decode_scalar(name, value):
-    match name, value:
-        case ("json.Value", _) | ("Text" | "Handle", str()) | ("Bool", bool()) | ("Unit", []):
-            return value
-        case "Int" | "Decimal", Number():
-            number = Decimal(value.text)
-            if number and (len(value.text) > MAX_DIGITS or abs(number.adjusted()) > MAX_DIGITS):
-                raise ValueError(f"the number has more than {MAX_DIGITS} digits")
-            if name == "Decimal" or number == int(number):
-                return number if name == "Decimal" else int(number)
-        case "Bytes", str():
-            data = base64.b64decode(value)
-            if base64.b64encode(data).decode() == value:
-                return data
-        case "Instant" | "Duration", str() if len(value) <= MAX_DIGITS:
-            syntax, parse = (INSTANT, parse_instant) if name == "Instant" else (DURATION, parse_duration)
-            if parts := re.fullmatch(syntax, value, re.ASCII):
-                return parse(*parts.groups())
-    raise ValueError(f"expected {name}")
-
-
-def ascending(typ, values, path):
-    ranks = [] if typ[0] == "json.Value" else [rank(typ, v) for v in values]
-    if any(a >= b for a, b in zip(ranks, ranks[1:])):
-        raise NotRun(f"at {path!r}: expected ascending order, with no repeats")
-    return values
-
-
-def decode(typ, value, path):
-    def child(typ, key):
-        return decode(typ, value[key], f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}")
-
-    def field(name, typ):
-        if typ[0] == "Option":
-            return NONE if value.get(name) is None else ("Some", child(typ[1][0], name))
-        return child(typ, name) if name in value else fail(NotRun(f"at {path!r}: {name!r} is missing"))
-
-    match expand(typ), value:
-        case ("List", [item]), list():
-            return [child(item, i) for i in range(len(value))]
-        case ("Set", [item]), list():
-            return ascending(item, decode(("List", [item]), value, path), path)
-        case ("Tuple", items), list() if len(items) == len(value):
-            return [child(t, i) for i, t in enumerate(items)]
-        case ("Dict", [("Text", _), item]), dict():
-            return [[key, child(item, key)] for key in value]
-        case ("Dict", pair), list() if pair[0][0] != "Text":
-            entries = decode(("List", [("Tuple", pair)]), value, path)
-            ascending(pair[0], [key for key, _ in entries], path)
-            return entries
-        case ("record", fields), dict():
-            return {name: field(name, t) for name, t in fields}
-        case ("enum", variants), str() if value in variants and not variants[value]:
-            return value, None
-        case ("enum", variants), dict() if len(value) == 1 and variants.get(name := next(iter(value))):
-            return name, child(variants[name], name)
+def read_at(step, codec, data):
     try:
-        return decode_scalar(expand(typ)[0], value)
-    except (ValueError, ArithmeticError) as error:
-        raise NotRun(f"at {path!r}: {error}") from None
+        return codec.read(data)
+    except ValueError as error:  # base64 and date raise plain ones.
+        fault = error if isinstance(error, Invalid) else Invalid(str(error))
+        fault.pointer = "/" + str(step).replace("~", "~0").replace("/", "~1") + fault.pointer
+        raise fault from None
 
 
-def encode(typ, value):
-    match expand(typ):
-        case "Int" | "Decimal", _:
-            return Number(format_number(value))
-        case "Bytes", _:
-            return base64.b64encode(value).decode()
-        case "Instant", _:
-            return format_instant(value)
-        case "Duration", _:
-            return f"PT{format_number(value)}S"
-        case "Unit", _:
-            return []
-        case ("List", [item]) | ("Set", [("json.Value", _) as item]):
-            return [encode(item, v) for v in value]
-        case "Set", [item]:
-            ordered = sorted(value, key=lambda v: rank(item, v))
-            return [encode(item, v) for i, v in enumerate(ordered) if i == 0 or v != ordered[i - 1]]
-        case "Tuple", items:
-            return [encode(t, v) for t, v in zip(items, value, strict=True)]
-        case "Dict", [("Text", _), item]:
-            return {key: encode(item, v) for key, v in value}
-        case "Dict", pair:
-            ordered = value if pair[0][0] == "json.Value" else sorted(value, key=lambda e: rank(pair[0], e[0]))
-            return [encode(("Tuple", pair), entry) for entry in ordered]
-        case "record", fields:
-            return {
-                name: encode(t[1][0], value[name][1]) if t[0] == "Option" else encode(t, value[name])
-                for name, t in fields
-                if t[0] != "Option" or value[name] != NONE
-            }
-        case "enum", variants:
-            inner = variants[value[0]]
-            return {value[0]: encode(inner, value[1])} if inner else value[0]
-    return value
+def list_of(item):
+    return Codec(lambda data: [read_at(i, item, x) for i, x in enumerate(expect(list, data, "an array"))],
+                 lambda value: [item.write(x) for x in value],
+                 lambda value: [item.key(x) for x in value])
 
 
-class Server:
-    def __init__(self, listing, out):
-        self.tools = {tool["identity"]: tool for tool in listing["tools"]}
-        self.out = out
-        self.lock = threading.Lock()
-        self.running = {}
+def tuple_of(*items):
+    def read(data):
+        require(type(data) is list and len(data) == len(items), f"expected an array of {len(items)}")
+        return tuple(read_at(i, item, data[i]) for i, item in enumerate(items))
 
-    def send(self, **message):
-        line = (dump({"jsonrpc": "2.0", **message}) + "\n").encode(errors="replace")
-        with self.lock:
-            self.out.write(line)
-            self.out.flush()
+    return Codec(read,
+                 lambda value: [item.write(x) for item, x in zip(items, value, strict=True)],
+                 lambda value: [item.key(x) for item, x in zip(items, value)])
 
-    def error(self, id, code, message):
-        self.send(id=id, error={"code": code, "message": message})
 
-    def reply(self, ids, outcome):
-        self.send(method="reply", params={"run": ids[0], "call": ids[1], "outcome": outcome})
+def ascending(item, key):
+    """A list that is refused if it is out of order, and sorted when it is written."""
+    items = list_of(item)
 
-    def handle(self, line):
+    def read(data):
+        value = items.read(data)
+        require(not any(a >= b for a, b in pairwise(map(key, value))), "expected ascending order, with no repeats")
+        return value
+
+    return Codec(read, lambda value: items.write(sorted(value, key=key)), lambda value: items.key(sorted(value, key=key)))
+
+
+def dict_of(key, item):
+    pairs = ascending(tuple_of(key, item), lambda pair: key.key(pair[0]))
+    if key is not SCALARS["Text"]:
+        return pairs
+    return Codec(lambda data: {k: read_at(k, item, x) for k, x in expect(dict, data, "an object").items()},
+                 lambda value: {k: item.write(value[k]) for k in sorted(value)},
+                 lambda value: pairs.key(value.items()))
+
+
+def enum_of(payloads):
+    """payloads maps each variant to a codec, or to None if it has no payload."""
+
+    def read(data):
+        if type(data) is str and data in payloads and not payloads[data]:
+            return data, None
+        require(type(data) is dict and len(data) == 1, "expected one of " + ", ".join(payloads))
+        (name, payload), = data.items()
+        require(payloads.get(name), f"{name} is not a variant with a payload")
+        return name, read_at(name, payloads[name], payload)
+
+    def write(value):
+        name, payload = value
+        return {name: payloads[name].write(payload)} if payloads[name] else name
+
+    def key(value):
+        name, payload = value
+        return list(payloads).index(name), payloads[name].key(payload) if payloads[name] else 0
+
+    return Codec(read, write, key)
+
+
+def record_of(fields):
+    def read_field(name, codec, data):
+        if codec.some:
+            return NONE if data.get(name) is None else ("Some", read_at(name, codec.some, data[name]))
+        require(name in data, f"the member {name} is missing")
+        return read_at(name, codec, data[name])
+
+    def read(data):
+        expect(dict, data, "an object")
+        return {name: read_field(name, codec, data) for name, codec in fields.items()}
+
+    def write(value):
+        return {name: codec.some.write(value[name][1]) if codec.some else codec.write(value[name])
+                for name, codec in fields.items() if not codec.some or value[name] != NONE}
+
+    return Codec(read, write, lambda value: [codec.key(value[name]) for name, codec in fields.items()])
+
+
+class Types:
+    """Turns a listing's terms into codecs. scope maps type parameters to their codecs."""
+
+    def __init__(self, declarations):
+        self.declarations = {declaration["identity"]: declaration for declaration in declarations}
+
+    def codec(self, term, scope):
+        name, terms = (term, []) if type(term) is str else next(iter(term.items()))
+        args = [self.codec(arg, scope) for arg in terms]
+        match name:
+            case "Unit":  # Whatever a function returns, such as None, is written as [].
+                return tuple_of()._replace(write=lambda value: [])
+            case "Tuple":
+                return tuple_of(*args)
+            case "List":
+                return list_of(*args)
+            case "Set":
+                return ascending(args[0], args[0].key)
+            case "Dict":
+                return dict_of(*args)
+            case "Option":
+                return enum_of({"None": None, "Some": args[0]})._replace(some=args[0])
+        if name in self.declarations:  # Built on use, because a type may contain itself.
+            declared = cache(lambda: self.declared(self.declarations[name], args))
+            return Codec(lambda data: declared().read(data), lambda value: declared().write(value),
+                         lambda value: declared().key(value))
+        return scope.get(name) or SCALARS[name]
+
+    def declared(self, declaration, args):
+        scope = dict(zip(declaration.get("generics", []), args))
+        if declaration["kind"] == "record":
+            return self.record(declaration.get("fields", []), scope)
+        if declaration["kind"] == "enum":
+            return enum_of({variant["name"]: self.payload(variant, scope) for variant in declaration["variants"]})
+        return Codec(lambda data: expect(str, data, "a handle"))
+
+    def payload(self, variant, scope):
+        if variant.get("fields"):
+            return self.record(variant["fields"], scope)
+        values = [self.codec(term, scope) for term in variant.get("values", [])]
+        return tuple_of(*values) if len(values) > 1 else next(iter(values), None)
+
+    def record(self, fields, scope):
+        return record_of({field["name"]: self.codec(field["type"], scope) for field in fields})
+
+
+class Tool:
+    def __init__(self, declaration, types):
+        name, signature = declaration["identity"].rpartition(".")[2], declaration["signature"]
+        scope = dict.fromkeys(signature.get("generics", []), SCALARS["json.Value"])
+        self.function = FUNCTIONS["echo" if name.startswith("echo_") else name]
+        self.parameters = types.record(signature["parameters"], scope)
+        self.result = types.codec(signature["result"], scope)
+        self.error = types.codec(signature["error"], scope) if "error" in signature else None
+
+    def outcome(self, call, args):
         try:
-            message = json.loads(line.decode(), parse_int=Number, parse_float=Number, object_pairs_hook=Object,
-                                 parse_constant=lambda name: fail(ValueError(f"{name} is not JSON")))
+            args = self.parameters.read(args)
+        except Invalid as fault:
+            return {"NotRun": f'invalid arguments: at "{fault.pointer}": {fault}'}
+        try:
+            return {"Ok": self.result.write(self.function(call, **args))}
+        except Failed as failure:
+            return {"Failed": self.error.write(failure.args[0])}
+        except NotRun as reason:
+            return {"NotRun": str(reason)}
+
+
+class Process:
+    def __init__(self, listing, output):
+        types = Types(listing.get("types", []))
+        self.tools = {tool["identity"]: Tool(tool, types) for tool in listing["tools"]}
+        self.described = [{k: v for k, v in tool.items() if k != "signature"} for tool in listing["tools"]]
+        self.output, self.writing, self.running = output, threading.Lock(), {}
+
+    def send(self, **members):
+        line = dump({"jsonrpc": "2.0", **members}) + "\n"
+        with self.writing:
+            self.output.write(line.encode())
+            self.output.flush()
+
+    def refuse(self, request_id, reason, code=-32600):
+        self.send(id=request_id, error={"code": code, "message": reason})
+
+    def receive(self, line):
+        try:
+            message, faults = parse(line)
         except (ValueError, RecursionError) as error:
-            return self.error(None, -32700, str(error))
-        match message:
-            case {"method": "call", "params": {"run": str(run), "call": str(call)} as params}:
-                self.start((run, call), params)
-            case {"method": "cancel", "params": {"run": str(run), "call": str(call)}}:
-                if running := self.running.get((run, call)):
-                    running.canceled.set()
-            case {"method": "describe", "id": id}:
-                tools = [{k: v for k, v in tool.items() if k != "signature"} for tool in self.tools.values()]
-                self.send(id=id, result={"version": 1, "tools": tools})
-            case {"method": str(method), "id": id}:
-                self.error(id, -32601, f"there is no method {method!r}")
-            case {"method": str(method)} if method != "call":
-                pass
-            case _:
-                self.error(None, -32600, "the line is not a message")
+            return self.refuse(None, f"not a JSON-RPC message: {error}", -32700)
+        request_id, method, params = message.get("id"), message.get("method"), message.get("params")
+        ids = (params.get("run"), params.get("call")) if type(params) is dict else (None, None)
+        if message.get("jsonrpc") != "2.0" or type(method) is not str:
+            self.refuse(request_id, 'expected "jsonrpc":"2.0" and a method')
+        elif method in ("call", "cancel") and any(type(part) is not str for part in ids):
+            self.refuse(request_id, "run and call must be strings")
+        elif method == "call":
+            self.start(ids, params, faults)
+        elif faults:
+            self.refuse(request_id, faults[0])
+        elif method == "cancel":
+            if call := self.running.get(ids):
+                call.canceled.set()
+        elif method == "describe":
+            self.send(id=request_id, result={"version": 1, "tools": self.described})
+        elif "id" in message:
+            self.refuse(request_id, f"unknown method {method}", -32601)
 
-    def start(self, ids, params):
+    def start(self, ids, params, faults):
         if ids in self.running:
-            return self.error(None, -32600, f"call {ids} is already running")
-        try:
-            check_strict(params)
-            if len(self.running) >= MAX_RUNNING:
-                raise NotRun("the process is busy")
-            tool = self.tools.get(str(params.get("tool"))) or fail(NotRun("there is no such tool"))
-            bound = {name: ("json.Value", []) for name in tool["signature"].get("generics", [])}
-            args = decode(record(tool["signature"]["parameters"], bound), params.get("args"), "")
-        except (NotRun, ValueError, RecursionError) as error:
-            return self.reply(ids, {"NotRun": str(error)})
-        call = self.running[ids] = SimpleNamespace(ids=ids, schema=params.get("schema"), canceled=threading.Event())
-        # Python waits for these threads before it exits, which is the drain.
-        threading.Thread(target=self.run, args=(call, tool, bound, args)).start()
+            return self.refuse(None, "a call with these ids is running")
+        tool = self.tools.get(str(params.get("tool")))
+        if not tool:
+            faults.append(f"there is no tool {params.get('tool')}")
+        if len(self.running) >= MAX_RUNNING:
+            faults.append("the process is busy; call again later")
+        call = Call(*ids, params.get("schema"), threading.Event())
+        if faults:
+            return self.reply(call, {"NotRun": faults[0]})
+        self.running[ids] = call
+        # Python waits for threads that are not daemons before it exits, which is the drain.
+        threading.Thread(target=self.run, args=(call, tool, params.get("args")), daemon=False).start()
 
-    def run(self, call, tool, bound, args):
-        name, signature = tool["identity"].rpartition(".")[2], tool["signature"]
+    def run(self, call, tool, args):
         try:
-            try:
-                result = FUNCTIONS["echo" if name.startswith("echo_") else name](call, **args)
-                outcome = {"Ok": encode(bind(signature["result"], bound), result)}
-            except Failed as failure:
-                outcome = {"Failed": encode(bind(signature["error"], bound), failure.args[0])}
-            outcome = Number(dump(outcome))  # A value that cannot be written must still get a reply.
-        except NotRun as error:
-            outcome = {"NotRun": str(error)}
+            outcome = tool.outcome(call, args)
+            dump(outcome)  # A value that cannot be written must fail here, where it still gets a reply.
         except BaseException as error:
-            outcome = {"Unknown": repr(error)}
-        del self.running[call.ids]
-        self.reply(call.ids, outcome)
+            outcome = {"Unknown": str(error) or type(error).__name__}
+        del self.running[call.run, call.id]  # First, since the host may reuse the ids once it has the reply.
+        self.reply(call, outcome)
+
+    def reply(self, call, outcome):
+        self.send(method="reply", params={"run": call.run, "call": call.id, "outcome": outcome})
 
 
-def main():
-    if len(sys.argv) != 2:
-        sys.exit("usage: tool.py LISTING")
-    sys.setrecursionlimit(4000)
-    # Sums are exact at this precision, in this thread and in new ones.
-    for context in (decimal.getcontext(), decimal.DefaultContext):
-        context.prec = 4 * MAX_DIGITS
-    with open(sys.argv[1], encoding="utf-8-sig") as file:
-        listing = json.load(file)
-    TYPES.update({named["identity"]: named for named in listing["types"]})
-    # Keep the stream to ourselves, so that a stray print goes to standard error.
-    server = Server(listing, os.fdopen(os.dup(1), "wb"))
-    os.dup2(2, 1)
+def main(listing_path):
+    sys.setrecursionlimit(20 * MAX_DEPTH)
+    sys.set_int_max_str_digits(0)  # exact has its own limit.
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # From here on, whatever a tool prints is a log line.
+    with open(listing_path, encoding="utf-8-sig") as file:
+        process = Process(json.load(file), output)
     for line in sys.stdin.buffer:
         if line.strip():
-            server.handle(line)
+            process.receive(line)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1] if len(sys.argv) == 2 else sys.exit("usage: tool.py LISTING"))

@@ -48,10 +48,11 @@ func TestPythonExampleConforms(t *testing.T) {
 
 func TestFaultsAreFound(t *testing.T) {
 	report, err := runPython(t,
-		`a + b`, `int(float(a) + b)`,
+		`a, b: a + b`, `a, b: int(float(a) + b)`,
 		`os.dup2(2, 1)`, `pass`,
-		`self.error(None, -32600, f"call {ids} is already running")`, `self.reply(ids, {"NotRun": "repeated"})`,
-		`args=(call, tool, bound, args))`, `args=(call, tool, bound, args), daemon=args != {"duration": 3600})`,
+		`self.refuse(None, "a call with these ids is running")`, `self.reply(self.running[ids], {"NotRun": "repeated"})`,
+		`daemon=False`, `daemon=True`,
+		`float(duration)`, `3600`, // so that a slow exit cannot pass for a drain
 	)
 	for _, want := range []string{"FAIL add ", "FAIL print ", "FAIL a repeated call id", "FAIL at the end of input"} {
 		if err == nil || !strings.Contains(report, want) {
