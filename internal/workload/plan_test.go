@@ -175,3 +175,14 @@ func TestDeclarations(t *testing.T) {
 		}
 	}
 }
+
+func TestSkippingTheCheckKeepsThePolicy(t *testing.T) {
+	checked, skipped := planFor(search()), planFor(search())
+	skipped.SkipNetworkCheck, skipped.CheckIP = true, ""
+	if diff := cmp.Diff([]string{"/relay", "install", relayPath}, skipped.Deployment(1).Spec.Template.Spec.InitContainers[0].Command); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(checked.NetworkPolicy(), skipped.NetworkPolicy()); diff != "" {
+		t.Error(diff)
+	}
+}
