@@ -30,11 +30,12 @@ func (s *scene) crashAPIServer() {
 	// The longest outage outlasts the leader's hold on its lease.
 	start, outage := time.Now(), pick(s.random, 0, 0, 2*time.Second, 9*time.Second)
 	s.logf("%s, and leave it down for %s", history.CrashAPIServer, outage)
-	harness.Cluster(s.t, "kill", "apiserver", "controller-manager", "scheduler")
+	// Left running, these wait longer to watch again after each crash, and no pod starts meanwhile.
+	watchers := []string{"kubelet", "controller-manager", "scheduler", "proxy", "netpol"}
+	harness.Cluster(s.t, append([]string{"kill", "apiserver"}, watchers...)...)
 	time.Sleep(outage)
 	harness.Cluster(s.t, "start", "apiserver")
-	// Left running, these two wait longer to watch again after each crash, and replace no pod meanwhile.
-	harness.Cluster(s.t, "start", "controller-manager", "scheduler")
+	harness.Cluster(s.t, append([]string{"start"}, watchers...)...)
 	record(s, &s.recorded.Faults, history.Fault{Span: since(start), Kind: history.CrashAPIServer})
 	s.logf("the API server is back")
 }
@@ -62,7 +63,7 @@ func (s *scene) strikePod(kind history.FaultKind) {
 	})
 }
 
-// victim spares the oldest gateway and the oldest tool pod, whose usage is compared.
+// victim spares one gateway and one tool pod, whose usage is compared.
 func (s *scene) victim(kind history.FaultKind) (corev1.Pod, error) {
 	var pods []corev1.Pod
 	var err error
@@ -72,7 +73,9 @@ func (s *scene) victim(kind history.FaultKind) (corev1.Pod, error) {
 		leader, s.crashedLeader, err = s.leader()
 		return leader, err
 	case history.CrashGateway, history.EvictGateway:
+		// The older one goes, since its watches too back off for longer with each seed.
 		pods, err = s.readyPods(gateway)
+		slices.Reverse(pods)
 	default:
 		pods, err = s.readyPods(relay)
 	}

@@ -49,7 +49,8 @@ type scene struct {
 	caller  *caller
 	metrics *scraper
 	// requests holds the name of each binding's request.
-	requests map[string]string
+	requests  map[string]string
+	baselines map[process]history.Footprint
 	// crashedLeader is the identity that held the lease when it was killed.
 	crashedLeader string
 

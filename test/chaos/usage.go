@@ -31,18 +31,11 @@ type process struct {
 	leads     bool
 }
 
-// baselines outlives a seed, so that a process that lives through many is held to where it began.
-var baselines = map[process]history.Usage{}
-
-// measure gives each process that has no baseline its present usage as one.
+// measure takes the baseline of each process.
 func (s *scene) measure() {
 	// The connections that the set-up opened to the daemon would hide as many leaked ones.
 	time.Sleep(idleTimeout)
-	for process, now := range s.footprints() {
-		if _, known := baselines[process]; !known {
-			baselines[process] = now.After
-		}
-	}
+	s.baselines = s.footprints()
 }
 
 // compare waits for the processes that have a baseline to return to it, and records how far they got.
@@ -51,8 +44,8 @@ func (s *scene) compare() {
 	s.await(func() bool {
 		compared = nil
 		for process, footprint := range s.footprints() {
-			if before, known := baselines[process]; known {
-				footprint.Before = before
+			if before, known := s.baselines[process]; known {
+				footprint.Before = before.After
 				compared = append(compared, footprint)
 			}
 		}
