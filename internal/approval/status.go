@@ -123,23 +123,3 @@ func ifAsked(v Verdict) string {
 	}
 	return v.Missing
 }
-
-// Shortfall tells a writer what keeps the verdict from being what the request's
-// decision, or their own vote, says. It is empty if nothing does.
-func Shortfall(request *v1alpha1.ApprovalRequest, verdict Verdict, user string, needs Needs) string {
-	wanted, own := request.Spec.Decision, voteOf(request.Spec.Votes, user)
-	if wanted == "" && own != nil {
-		wanted = own.Decision
-	}
-	switch {
-	case wanted == v1alpha1.Approved && !verdict.Approved() && own == nil:
-		return "not approved, and this write cast no vote, since only a change of spec.decision does: " + verdict.Missing
-	case wanted == v1alpha1.Approved && !verdict.Approved():
-		return "not approved: " + verdict.Missing
-	case wanted == v1alpha1.Denied && verdict.Outcome != Denied:
-		return "not denied, since only a change of spec.decision casts a vote; run: " + Command("deny", request)
-	case wanted == "" && verdict.Approved() && needs.Approve && request.Spec.Retries == 0:
-		return "still approved by " + verdict.DecidedBy + "; to take the grant back, run: " + Command("deny", request)
-	}
-	return ""
-}

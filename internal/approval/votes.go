@@ -53,6 +53,7 @@ func Admit(old, next *v1alpha1.ApprovalRequest, writer Writer, now time.Time) (N
 	if err := checkDecisions(next.Spec); err != nil {
 		return Needs{}, err
 	}
+	truncateTimes(&next.Spec)
 	if old == nil && writer.Backup {
 		restore(&next.Spec, now)
 		return Needs{}, nil
@@ -70,8 +71,7 @@ func Admit(old, next *v1alpha1.ApprovalRequest, writer Writer, now time.Time) (N
 	}
 	spec.Retries = max(spec.Retries, was.Retries)
 	votes := slices.Clone(was.Votes)
-	needs := Needs{Approve: entry != nil || spec.Retries != was.Retries || spec.Decision != was.Decision ||
-		spec.Note != was.Note || !spec.ExpiresAt.Equal(was.ExpiresAt)}
+	needs := Needs{Approve: entry != nil || spec.Retries != was.Retries || changesBallot(was, *spec)}
 
 	if before := spec.OverrideDenialsBefore; before != nil && !before.Equal(was.OverrideDenialsBefore) {
 		if before.After(now.Add(clockSkew)) {
@@ -90,6 +90,11 @@ func Admit(old, next *v1alpha1.ApprovalRequest, writer Writer, now time.Time) (N
 	}
 	spec.Votes = votes
 	return needs, nil
+}
+
+// changesBallot reports a change to a field that stands for the writer's vote.
+func changesBallot(was, spec v1alpha1.ApprovalRequestSpec) bool {
+	return spec.Decision != was.Decision || spec.Note != was.Note || !spec.ExpiresAt.Equal(was.ExpiresAt)
 }
 
 // castOwn applies what the write says about the writer's own vote.
@@ -198,6 +203,21 @@ func checkDecisions(spec v1alpha1.ApprovalRequestSpec) error {
 		return nil
 	}
 	return check("spec.decision", spec.Decision)
+}
+
+// truncateTimes gives a writer's times the form in which they are stored, or
+// each apply of one with a fraction of a second would read as a change.
+func truncateTimes(spec *v1alpha1.ApprovalRequestSpec) {
+	stored := func(t *metav1.Time) *metav1.Time {
+		if t.IsZero() {
+			return nil
+		}
+		return seconds(t.Time)
+	}
+	spec.ExpiresAt, spec.OverrideDenialsBefore = stored(spec.ExpiresAt), stored(spec.OverrideDenialsBefore)
+	for i := range spec.Votes {
+		spec.Votes[i].ExpiresAt = stored(spec.Votes[i].ExpiresAt)
+	}
 }
 
 // restore marks the votes of a backup as old ones, so that none of them counts

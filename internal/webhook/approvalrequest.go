@@ -68,7 +68,7 @@ func (h *requests) Handle(ctx context.Context, req admission.Request) admission.
 			editor = old.Status.Requester
 		}
 		verdict := approval.Judge(next, rules, editor, now)
-		if warning := approval.Shortfall(next, verdict, user.Username, needs); warning != "" {
+		if warning := approval.Shortfall(old, next, verdict, user.Username); warning != "" {
 			response.Warnings = []string{visible.Line(warning)}
 		}
 	}

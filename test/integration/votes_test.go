@@ -254,3 +254,53 @@ func TestGoverningADaemonNeedsApproveAndItsSecrets(t *testing.T) {
 	s.must(edit("carol", `{"url":"http://flintd.example.com","insecure":true}`))
 	s.must(edit("carol", `{"url":"http://[::1]:3546/prefix"}`))
 }
+
+func TestAWithdrawalWarnsOfOtherApprovalsAndARetryDoesNot(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	name := s.ask("tool")
+	s.sign("alice", name, v1alpha1.Approved)
+	if warning := s.write("bob", name, `{"retries":1}`); warning != "" {
+		t.Errorf("a retry got the warning %q", warning)
+	}
+	s.decide("bob", name, v1alpha1.Approved)
+	s.wantText("the warning", s.write("bob", name, `{"decision":null}`), "still approved by alice")
+}
+
+func TestADecisionThatIsAlreadySetCastsNoVoteAndSaysHowTo(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	for verb, decision := range map[string]v1alpha1.Decision{"approve": v1alpha1.Approved, "deny": v1alpha1.Denied} {
+		name := s.ask(verb)
+		s.decide("alice", name, decision)
+		s.wantText("the warning", s.decide("bob", name, decision), "cast no vote", "kubectl flint "+verb+" "+name, `{"spec":{"decision":null}}`)
+		s.wantVotes(name, "alice:"+string(decision))
+
+		s.write("carol", name, `{"decision":null}`)
+		if warning := s.decide("bob", name, decision); warning != "" {
+			t.Errorf("a vote got the warning %q", warning)
+		}
+		s.wantVotes(name, "alice:"+string(decision), "bob:"+string(decision))
+	}
+}
+
+// JavaScript writes times so, and the API server stores whole seconds.
+func TestATimeWithAFractionCastsOneVoteHoweverOftenItIsWritten(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	for tool, spec := range map[string]string{
+		"field": `{"decision":"Approved","expiresAt":"2099-01-01T00:00:00.123Z"}`,
+		"entry": `{"votes":[{"user":"alice","decision":"Approved","expiresAt":"2099-01-01T00:00:00.123Z"}]}`,
+	} {
+		name := s.ask(tool)
+		s.sim.FailExamples(tool, "no")
+		for range 2 {
+			s.write("alice", name, spec)
+			s.await(name, v1alpha1.PhaseFailed)
+		}
+		s.wantRuns(tool, 1)
+	}
+	name := s.ask("overridden")
+	s.write("carol", name, `{"overrideDenialsBefore":"2020-01-01T00:00:00.123Z"}`)
+	s.write("alice", name, `{"overrideDenialsBefore":"2020-01-01T00:00:00.123Z"}`)
+}
