@@ -86,7 +86,8 @@ func Next(f Facts, verdict Verdict) Step {
 		return Step{Action: Create, ID: row.ID}
 	case unbacked, f.deniedOutside():
 		return Step{Action: Record, ID: row.ID}
-	case verdict.Outcome == Denied && row.Status != RowDenied:
+	case verdict.Outcome == Denied && (row.Status != RowDenied || f.attempt().State == v1alpha1.GrantSent):
+		// A denied row stays so while an approval runs its Examples, and is granted after.
 		return f.decision(Deny, row.ID, actDenied, noteText(verdict))
 	case row.Status == RowApproved:
 		return Step{}

@@ -300,3 +300,25 @@ func TestBothLibrariesAndOddNames(t *testing.T) {
 		t.Errorf("the names are %v", names)
 	}
 }
+
+// The row reads denied all along, since it keeps its old status while Examples run.
+func TestADenialFollowsAGrantInFlightOnADeniedRow(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	name := s.ask("tool")
+	s.decide("alice", name, v1alpha1.Denied)
+	s.await(name, v1alpha1.PhaseDenied)
+	s.sim.HoldExamples(true)
+	s.decide("alice", name, v1alpha1.Approved)
+	testenv.Until(t, "the grant is in flight", func() bool { return len(s.sim.Runs("tool")) == 1 })
+
+	s.decide("bob", name, v1alpha1.Denied)
+	testenv.Until(t, "the status has the denial", func() bool { return s.get(name).Status.Phase == v1alpha1.PhaseDenied })
+	if ready := readyOf(s.get(name)); ready.Reason != v1alpha1.ReasonDenying {
+		t.Fatalf("the grant is about to take, and Ready is %+v", ready)
+	}
+	testenv.Until(t, "the denial waits behind it", func() bool { return len(s.sim.Decisions("tool")) == 3 })
+	s.sim.HoldExamples(false)
+	s.await(name, v1alpha1.PhaseDenied)
+	s.awaitRow("tool", flintd.ApprovalDenied)
+}
