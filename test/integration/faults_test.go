@@ -10,13 +10,17 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	flintd "github.com/flint-operator/flint-operator/client"
+	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/daemon"
 	"github.com/flint-operator/flint-operator/test/flintdsim"
 	"github.com/flint-operator/flint-operator/test/testenv"
@@ -206,4 +210,41 @@ func TestPastTheLimitNothingIsMirroredAndRevocationsGoOn(t *testing.T) {
 	s.decide("alice", requests[1].Name, v1alpha1.Denied)
 	s.awaitDaemon(v1alpha1.ConditionMirrored, "AllRows")
 	testenv.Until(t, "the rest are mirrored", func() bool { return len(s.list()) == undecidedLimit+2 })
+}
+
+// Giving the last place back makes room, which must not wake the row that was refused.
+func TestARefusedRequestForTheLastPlaceIsNotSentInALoop(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.sim.CreateMany(flintdsim.Tool{Name: "tool"}, undecidedLimit-1)
+	testenv.Until(t, "one place is left", func() bool { return len(s.list()) == undecidedLimit-1 })
+
+	none := corev1.ResourceList{"count/approvalrequests." + v1alpha1.Group: resource.MustParse("0")}
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.ns, Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
+	s.must(env.Client.Create(t.Context(), quota))
+	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
+	s.must(env.Client.Status().Update(t.Context(), quota))
+	probe := approval.NewRequest(s.ns, testenv.SubjectOf("other", flintdsim.Serve(t, flintdsim.Options{}).Create(flintdsim.Tool{Name: "probe"})))
+	testenv.Until(t, "the quota holds", func() bool {
+		return apierrors.IsForbidden(env.Client.Create(t.Context(), probe.DeepCopy(), client.DryRunAll))
+	})
+
+	writes, start := len(env.Writes(s.ns)), time.Now()
+	name := testenv.NameOf("main", s.sim.Create(flintdsim.Tool{Name: "last"}))
+	s.awaitDaemon(v1alpha1.ConditionMirrored, "RowsLeftOut", "exceeded quota")
+	for range 3 {
+		s.polls()
+	}
+	tries := 0
+	for _, write := range env.Writes(s.ns)[writes:] {
+		if strings.HasSuffix(write, "/approvalrequests") {
+			tries++
+		}
+	}
+	// Ten tries take the backoff to its longest wait.
+	if most := 12 + int(time.Since(start).Seconds()); tries > most {
+		t.Errorf("it was sent %d times, want at most %d", tries, most)
+	}
+	s.must(env.Client.Delete(t.Context(), quota))
+	s.await(name, v1alpha1.PhasePending)
 }

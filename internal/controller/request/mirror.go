@@ -23,7 +23,7 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 	}
 	// A grant that is to be adopted is as good as decided, so no limit holds it back.
 	limited := p.Row.Status != approval.RowApproved
-	if full := r.usage.exhausted(daemonOf(request)); limited && full != "" {
+	if full := r.usage.exhausted(request); limited && full != "" {
 		p.link.Hold(p.Name, full)
 		return nil
 	}
@@ -41,9 +41,7 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 		p.link.Hold(p.Name, "")
 		return nil
 	}
-	if r.usage.observe(request, true) {
-		p.link.WakeHeld()
-	}
+	r.count(request, true)
 	switch {
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return nil
@@ -58,7 +56,7 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 
 // addCode fills in the code of a request that was made or committed without it.
 func (r *reconciler) addCode(ctx context.Context, p *pass) error {
-	if p.Request == nil || p.Row == nil || p.Request.Spec.Subject.Code != "" || !r.usage.roomForCode(daemonOf(p.Request)) {
+	if p.Request == nil || p.Row == nil || p.Request.Spec.Subject.Code != "" || !r.usage.roomForCode(p.Request) {
 		return nil
 	}
 	code, _ := p.link.Code(p.Name)

@@ -50,6 +50,7 @@ func (r *reconciler) keepInStep(ctx context.Context, link *daemon.Link, key type
 	}
 	if p.step.Action != approval.Create {
 		link.Hold(p.Name, "")
+		r.usage.forget(client.ObjectKeyFromObject(link.Daemon), p.Name)
 	}
 	return p.verdict.NextChange, r.take(ctx, p)
 }

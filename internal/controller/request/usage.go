@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
@@ -57,51 +58,81 @@ type usage struct {
 type tally struct {
 	sizes map[string]int
 	bytes int
+	// waiting holds the names that a limit turned away. It is kept under the same
+	// lock as the count, so that none of them misses the room that is made.
+	waiting sets.Set[string]
 }
 
 func newUsage(limits Limits) *usage {
 	return &usage{limits: limits, daemons: map[types.NamespacedName]*tally{}}
 }
 
-// observe counts a request as it is now, and reports whether that made room where there was none.
-func (u *usage) observe(request *v1alpha1.ApprovalRequest, deleted bool) (freed bool) {
+// observe counts a request as it is now, and returns the names that now have room.
+func (u *usage) observe(request *v1alpha1.ApprovalRequest, deleted bool) (names []string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	key := daemonOf(request)
-	wasFull := u.full(key) != ""
+	t := u.daemons[key]
 	u.count(request, !deleted && len(request.Spec.Votes) == 0)
-	return wasFull && u.full(key) == ""
+	if t != nil && u.full(key) == "" {
+		names = t.waiting.UnsortedList()
+		clear(t.waiting)
+	}
+	return names
 }
 
 // reserve counts a request that is about to be written, or says which limit is reached.
 func (u *usage) reserve(request *v1alpha1.ApprovalRequest) (full string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if full = u.full(daemonOf(request)); full == "" {
+	if full = u.turnAway(request); full == "" {
 		u.count(request, true)
 	}
 	return full
 }
 
-// exhausted says which of a daemon's limits is reached, or "".
-func (u *usage) exhausted(daemon types.NamespacedName) string {
+// exhausted says which limit keeps a request from being made, or "".
+func (u *usage) exhausted(request *v1alpha1.ApprovalRequest) string {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.full(daemon)
+	return u.turnAway(request)
 }
 
-// roomForCode reports whether code may be added to one of a daemon's requests.
-func (u *usage) roomForCode(daemon types.NamespacedName) bool {
+// roomForCode reports whether code may be added to a request.
+func (u *usage) roomForCode(request *v1alpha1.ApprovalRequest) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.daemons[daemon] == nil || u.daemons[daemon].bytes < u.limits.CodeBytes
+	t := u.daemons[daemonOf(request)]
+	if t == nil || t.bytes < u.limits.CodeBytes {
+		return true
+	}
+	t.waiting.Insert(request.Name)
+	return false
+}
+
+// forget notes that a name no longer waits for room.
+func (u *usage) forget(daemon types.NamespacedName, name string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if t := u.daemons[daemon]; t != nil {
+		t.waiting.Delete(name)
+	}
+}
+
+// turnAway says which limit is reached, or "", and has the request wait if one is.
+func (u *usage) turnAway(request *v1alpha1.ApprovalRequest) (full string) {
+	key := daemonOf(request)
+	if full = u.full(key); full != "" {
+		u.daemons[key].waiting.Insert(request.Name)
+	}
+	return full
 }
 
 func (u *usage) count(request *v1alpha1.ApprovalRequest, counts bool) {
 	key := daemonOf(request)
 	t := u.daemons[key]
 	if t == nil {
-		t = &tally{sizes: map[string]int{}}
+		t = &tally{sizes: map[string]int{}, waiting: sets.New[string]()}
 		u.daemons[key] = t
 	}
 	t.bytes -= t.sizes[request.Name]

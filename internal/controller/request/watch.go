@@ -24,11 +24,7 @@ func (r *reconciler) requestHandler() handler.EventHandler {
 		if request.Spec.Subject.Daemon == "" {
 			return
 		}
-		if r.usage.observe(request, deleted) {
-			if link := r.links.Get(daemonOf(request)); link != nil {
-				link.WakeHeld()
-			}
-		}
+		r.count(request, deleted)
 		r.enqueue(client.ObjectKeyFromObject(request), priority)
 	}
 	return handler.Funcs{
@@ -50,6 +46,13 @@ func (r *reconciler) requestHandler() handler.EventHandler {
 			r.Retired.Retire(e.Object.(*v1alpha1.ApprovalRequest))
 			seen(e.Object, true, priorityUrgent)
 		},
+	}
+}
+
+// count notes what a request takes up, and wakes those that waited for room.
+func (r *reconciler) count(request *v1alpha1.ApprovalRequest, deleted bool) {
+	for _, name := range r.usage.observe(request, deleted) {
+		r.enqueue(types.NamespacedName{Namespace: request.Namespace, Name: name}, priorityBacklog)
 	}
 }
 
