@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -67,6 +68,7 @@ type entry struct {
 	decidedAt uint64 // the same, for the last job that could change the row
 	failures  int
 	notBefore time.Time
+	delayed   work // the kind of job that waits for notBefore
 	obstacle  string
 
 	code      *string // a fetched Body, held until the next reconcile ends
@@ -156,27 +158,17 @@ func (l *Link) Hold(name, why string) {
 	}
 }
 
-// WakeHeld has the rows that were held back looked at again.
-func (l *Link) WakeHeld() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for name, e := range l.entries {
-		if e.held != "" {
-			l.wake(name, false)
-		}
-	}
-}
-
 // Health returns how the daemon is.
 func (l *Link) Health() Health {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	health := Health{Tried: l.tried, Fault: l.fault, FirstSync: l.firstSync.DeepCopy()}
+	var tool, cause string
 	count := func(row approval.Row, why string) {
 		health.Unmirrored++
 		// The least one, so that the message does not change with the map's order.
-		if health.Example == "" || `tool "`+row.Subject.Tool < health.Example {
-			health.Example = describeRow(row, why)
+		if health.Unmirrored == 1 || cmp.Or(cmp.Compare(row.Subject.Tool, tool), cmp.Compare(why, cause)) < 0 {
+			tool, cause = row.Subject.Tool, why
 		}
 	}
 	for _, e := range l.entries {
@@ -187,6 +179,9 @@ func (l *Link) Health() Health {
 		case e.held != "":
 			count(*e.row, e.held)
 		}
+	}
+	if health.Unmirrored > 0 {
+		health.Example = describeRow(tool, cause)
 	}
 	return health
 }

@@ -134,7 +134,7 @@ func (l *Link) polled(err error) {
 	if l.fault != nil && fault == nil {
 		for name, e := range l.entries {
 			if e.obstacle != "" {
-				e.notBefore = time.Time{}
+				e.notBefore, e.obstacle = time.Time{}, ""
 				l.wake(name, true)
 			}
 		}

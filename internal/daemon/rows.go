@@ -60,6 +60,6 @@ func nameOf(row approval.Row) string {
 	return approval.Name(row.Subject)
 }
 
-func describeRow(row approval.Row, why string) string {
-	return visible.Clip(visible.Line(fmt.Sprintf("tool %q: %s", visible.Clip(row.Subject.Tool, 80), why)), 1024)
+func describeRow(tool, why string) string {
+	return visible.Clip(visible.Line(fmt.Sprintf("tool %q: %s", visible.Clip(tool, 80), why)), 1024)
 }

@@ -28,22 +28,26 @@ type job struct {
 func (j job) running() bool { return j.cancel != nil }
 func (j job) decides() bool { return j.action != approval.Nothing }
 
+func workOf(action approval.Action) work {
+	if action == approval.Revoke || action == approval.Deny {
+		return refusing
+	}
+	return granting
+}
+
 // Begin reports whether a step for the daemon may be sent now. If not, the name
 // is woken when it may.
 func (l *Link) Begin(name string, view View, action approval.Action) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e, kind := l.entry(name), granting
-	if action == approval.Revoke || action == approval.Deny {
-		kind = refusing
-	}
+	e, kind := l.entry(name), workOf(action)
 	switch {
 	case e.job.running():
 		if !e.job.decides() || (kind == refusing && e.job.action == approval.Settle) {
 			e.job.cancel()
 		}
 		return false
-	case e.endedAt > view.clock || time.Now().Before(e.notBefore):
+	case e.endedAt > view.clock || (kind == e.delayed && time.Now().Before(e.notBefore)):
 		return false
 	case kind == granting && l.fault != nil:
 		// An approval sent into the dark could only end as Failed.
@@ -145,7 +149,7 @@ func (l *Link) backOff(name string, e *entry, err error) {
 		return
 	}
 	delay := min(maxBackoff, 100*time.Millisecond<<min(e.failures, 10))
-	e.failures, e.notBefore = e.failures+1, time.Now().Add(delay)
+	e.failures, e.notBefore, e.delayed = e.failures+1, time.Now().Add(delay), workOf(e.job.action)
 	e.obstacle = "the last try failed: " + visible.Clip(digits.ReplaceAllString(err.Error(), "#"), 512)
 	time.AfterFunc(delay, func() { l.wake(name, true) })
 }

@@ -1,7 +1,11 @@
 package daemon
 
 import (
+	"context"
+	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/internal/approval"
@@ -26,4 +30,32 @@ func TestANameThatGoesWhileItWaitsHoldsUpNoGrant(t *testing.T) {
 	if !begin("later") {
 		t.Errorf("a later grant waits behind %v", l.lanes[pending.Library].turns)
 	}
+}
+
+func TestADenialDoesNotWaitOutAGrantsBackoff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := idleLink()
+		l.ctx, l.lanes = t.Context(), map[string]*lane{}
+		pending, name := listed("1", client.ApprovalPending)
+		l.apply([]client.Approval{pending}, nil, 0)
+		fail := func(action approval.Action) {
+			l.mu.Lock()
+			l.start(name, l.entry(name), action, time.Minute, func(context.Context) func() error {
+				return func() error { return errors.New("no") }
+			})
+			l.mu.Unlock()
+			synctest.Wait()
+		}
+		begin := func(action approval.Action) bool { return l.Begin(name, l.View(name, nil), action) }
+
+		if fail(approval.Settle); begin(approval.Settle) {
+			t.Error("a failed step is tried again at once")
+		}
+		if !begin(approval.Revoke) {
+			t.Error("the revocation waits")
+		}
+		if fail(approval.Revoke); begin(approval.Revoke) {
+			t.Error("a failed revocation is tried again at once")
+		}
+	})
 }
