@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -45,22 +47,25 @@ type service struct {
 
 func variables(s v1alpha1.Subject) map[string]any {
 	m := s.Manifest
-	services := make([]service, len(m.Services))
-	for i, port := range m.Services {
-		services[i] = service(port)
+	var services []service
+	for _, port := range m.Services {
+		services = append(services, service(port))
 	}
+	slices.SortFunc(services, func(a, b service) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Port, b.Port)) })
 	rest := m
 	rest.Hosts = nil
 	return map[string]any{"subject": &subject{
 		Daemon: s.Daemon, ToolBinding: s.ToolBinding, Library: s.Library, Tool: s.Tool, BodyDigest: s.BodyDigest,
-		// An empty list must be nil, or has() would see it as set.
+		// Lists are sets, as in a request's name. An empty one must be nil, or has() would see it as set.
 		Manifest: manifest{
-			Hosts: append([]string(nil), m.Hosts...), Connections: append([]string(nil), m.Connections...),
-			Services: append([]service(nil), services...), FS: m.FS, Exec: m.Exec, ServiceAccount: m.ServiceAccount,
+			Hosts: set(m.Hosts), Connections: set(m.Connections),
+			Services: slices.Compact(services), FS: m.FS, Exec: m.Exec, ServiceAccount: m.ServiceAccount,
 			OnlyHosts: len(m.Hosts) > 0 && rest.IsEmpty(),
 		},
 	}}
 }
+
+func set(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(

@@ -92,3 +92,16 @@ func TestAFaultySelectorFailsClosed(t *testing.T) {
 		t.Errorf("got %#v, with the faults %v", got, compiled.Faults)
 	}
 }
+
+// Whoever writes a request ahead of the daemon chooses how its lists are spelled.
+func TestOneSubjectMatchesAlikeHoweverItIsWritten(t *testing.T) {
+	policy := Compile(withMatch(`subject.manifest.hosts == ["a", "b"] && subject.manifest.connections == ["c"] &&
+		subject.manifest.services.map(s, s.port) == [2, 3, 1]`))
+	subject := v1alpha1.Subject{Manifest: v1alpha1.Manifest{
+		Hosts: []string{"b", "a", "b"}, Connections: []string{"c", "c"},
+		Services: []v1alpha1.ServicePort{{Name: "y", Port: 1}, {Name: "x", Port: 3}, {Name: "x", Port: 2}, {Name: "y", Port: 1}},
+	}}
+	if got := Match([]*Compiled{policy}, nil, subject).Matched; len(got) != 1 || got[0].Err != nil {
+		t.Errorf("got %#v, with the faults %v", got, policy.Faults)
+	}
+}
