@@ -92,7 +92,8 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*daemon.R
 			},
 		}).
 		Watches(&v1alpha1.ApprovalRequest{}, r.requestHandler()).
-		Watches(&v1alpha1.ApprovalPolicy{}, r.rejudge(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		// No predicate: a policy that was replaced during a gap in the watch may keep its generation.
+		Watches(&v1alpha1.ApprovalPolicy{}, r.rejudge()).
 		Watches(policy.Namespace(), r.rejudge(), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
 }
