@@ -37,6 +37,9 @@ type Link struct {
 	hooks Hooks
 	ctx   context.Context
 	stop  context.CancelFunc
+	// foundGranted holds the unreadable rows that the first poll found approved, by
+	// id. They may be the cluster's own grants. Only the poll loop uses it.
+	foundGranted map[string]bool
 
 	mu        sync.Mutex
 	client    *client.Client

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,9 +11,18 @@ import (
 	"github.com/flint-operator/flint-operator/internal/approval"
 )
 
+// afterAnySync dates a grant that has no readable time, and was not there at the first poll.
+var afterAnySync = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 // apply takes in a list that was asked for when the Link's clock read started,
 // and wakes each name whose row changed.
 func (l *Link) apply(list []client.Approval, unread []client.MalformedRow, started uint64) {
+	if l.foundGranted == nil {
+		l.foundGranted = map[string]bool{}
+		for _, m := range unread {
+			l.foundGranted[m.ID] = m.Status == client.ApprovalApproved
+		}
+	}
 	rows, names := l.index(list, unread)
 
 	l.mu.Lock()
@@ -71,6 +81,9 @@ func (l *Link) index(list []client.Approval, unread []client.MalformedRow) (map[
 	}
 	for _, m := range unread {
 		row := malformedRow(m)
+		if !l.foundGranted[m.ID] {
+			row.DecidedAt = afterAnySync
+		}
 		if old, ok := seen[m.ID]; ok && old.row.Status == approval.RowApproved {
 			row.Status = "" // the row as it was last read answers for this grant
 		}

@@ -66,3 +66,17 @@ func TestASecondRowUnderOneNameIsStillSeen(t *testing.T) {
 		t.Errorf("revoked %v, and the health is %+v", revoked, l.Health())
 	}
 }
+
+func TestAnUnreadableGrantIsLeftOnlyIfTheFirstPollFoundIt(t *testing.T) {
+	l := idleLink()
+	old := client.MalformedRow{ID: "old", Tool: "old", Status: client.ApprovalApproved}
+	later := client.MalformedRow{ID: "later", Tool: "later", Status: client.ApprovalPending}
+	l.apply(nil, []client.MalformedRow{old, later}, 0)
+	later.Status = client.ApprovalApproved
+	l.apply(nil, []client.MalformedRow{old, later}, 0)
+	for m, want := range map[client.MalformedRow]bool{old: true, later: false} {
+		if got := l.View(nameOf(malformedRow(m)), nil).Adoptable; got != want {
+			t.Errorf("the grant of %s may be kept: %v", m.Tool, got)
+		}
+	}
+}
