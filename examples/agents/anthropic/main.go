@@ -14,14 +14,14 @@ import (
 )
 
 func main() {
-	cli.Main("anthropic-sdk-go", string(anthropic.ModelClaudeSonnet5_5), func(ctx context.Context, task cli.Task) (string, error) {
+	cli.Main("anthropic-sdk-go", anthropic.ModelClaudeSonnet5_5, func(ctx context.Context, task cli.Task) (string, error) {
 		return run(ctx, anthropic.NewClient(), task)
 	})
 }
 
 func run(ctx context.Context, sdk anthropic.Client, task cli.Task) (string, error) {
 	request := anthropic.MessageNewParams{
-		Model:     anthropic.Model(task.Model),
+		Model:     task.Model,
 		MaxTokens: 4096,
 		Messages:  []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(task.Prompt))},
 	}
