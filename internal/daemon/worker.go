@@ -103,15 +103,14 @@ func (l *Link) Done(name string, view View) {
 	}
 	if !e.job.running() && e.endedAt <= view.clock {
 		e.code = nil
-		spent := e.spent(view.request != "")
+		waits := false
 		for _, lane := range l.lanes {
 			lane.release(name)
-			if spent {
-				// No reconcile may come to give back a turn that it got later.
-				delete(lane.waiting, name)
-			}
+			_, queued := lane.waiting[name]
+			waits = waits || queued
 		}
-		if spent {
+		// A name that waits keeps its entry, or no reconcile might come to give its turn back.
+		if !waits && e.spent(view.request != "") {
 			delete(l.entries, name)
 		}
 	}

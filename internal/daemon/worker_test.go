@@ -3,32 +3,38 @@ package daemon
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/internal/approval"
 )
 
-// Once its row and its request are gone, a name is never reconciled with this Link again.
-func TestANameThatGoesWhileItWaitsHoldsUpNoGrant(t *testing.T) {
+// A name with no row waits when its tool has moved on, or when a new leader revokes an old grant.
+func TestANameWithNoRowGetsItsTurnAndGivesItBack(t *testing.T) {
 	l := idleLink()
 	l.lanes = map[string]*lane{}
-	pending, name := listed("1", client.ApprovalPending)
-	l.apply([]client.Approval{pending}, nil, 0)
-	begin := func(name string) bool {
-		l.entry(name).library = pending.Library
-		return l.Begin(name, l.View(name, nil), approval.Approve)
+	var woken []string
+	l.hooks.Wake = func(name types.NamespacedName, _ bool) { woken = append(woken, name.Name) }
+	begin := func(name string) bool { return l.Begin(name, l.View(name, nil), approval.Approve) }
+	done := func(name string) { l.Done(name, l.View(name, nil)) }
+
+	if !begin("first") || begin("second") {
+		t.Fatal("the second does not wait for the first")
 	}
-	if !begin("first") || begin(name) {
-		t.Fatal("the second grant does not wait for the first")
+	done("second")
+	done("first")
+	// Without a request, only a name that the Link has is reconciled with it.
+	if !slices.Equal(woken, []string{"second"}) || !l.Has("second") {
+		t.Fatalf("%v were woken, and the Link has the second: %v", woken, l.Has("second"))
 	}
-	l.apply(nil, nil, 0)
-	l.Done(name, l.View(name, nil))
-	l.Done("first", l.View("first", nil))
-	if !begin("later") {
-		t.Errorf("a later grant waits behind %v", l.lanes[pending.Library].turns)
+	done("second")
+	if l.Has("second") || !begin("third") {
+		t.Errorf("the second is still there: %v", l.lanes[""].turns)
 	}
 }
 
