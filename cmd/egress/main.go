@@ -4,7 +4,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,19 +13,13 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/egress"
 	"github.com/flint-operator/flint-operator/internal/relay/netcheck"
 	"github.com/flint-operator/flint-operator/internal/relay/wire"
+	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/flint-operator/flint-operator/internal/version"
 )
 
@@ -43,8 +36,8 @@ func run() error {
 	deny := pflag.StringSlice("deny-ranges", nil, "CIDR ranges never to connect to, such as a cluster's own public addresses")
 	maxConnections := pflag.Int("max-connections", egress.DefaultLimits.Total, "how many connections this replica holds")
 	maxPerPod := pflag.Int("max-connections-per-pod", egress.DefaultLimits.PerPod, "how many of them one pod may hold")
-	metricsAddress := pflag.String("metrics-bind-address", ":9090", `where to serve authenticated metrics over HTTPS; "0" turns them off`)
-	probeAddress := pflag.String("health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
+	var endpoints startup.Endpoints
+	endpoints.AddFlags(pflag.CommandLine, ":9090")
 	showVersion := pflag.Bool("version", false, "print the version and exit")
 	pflag.Parse()
 	if *showVersion {
@@ -58,26 +51,15 @@ func run() error {
 	if err := errors.Join(parseRanges(&rules.Allow, "--allow-ranges", *allow), parseRanges(&rules.Deny, "--deny-ranges", *deny)); err != nil {
 		return err
 	}
-	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
-	ctrl.SetLogger(log)
-	klog.SetLogger(log)
+	log := logr.FromSlogHandler(startup.Log(0))
 
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return err
-	}
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return err
 	}
-	mgr, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                  scheme,
+	mgr, err := endpoints.NewManager(config, ctrl.Options{
 		Cache:                   egress.CacheOptions(*namespaces),
-		HealthProbeBindAddress:  *probeAddress,
 		GracefulShutdownTimeout: new(egress.DefaultLimits.Drain + 5*time.Second),
-		Metrics: metricsserver.Options{
-			BindAddress: *metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
-		},
 	})
 	if err != nil {
 		return err
@@ -101,7 +83,6 @@ func run() error {
 	if err := errors.Join(
 		mgr.Add(egress.New(opts)),
 		mgr.Add(&netcheck.Server{}),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// With no election, Elected closes once the cache has synced and the proxy runs.
 		mgr.AddReadyzCheck("started", func(*http.Request) error {
 			select {
@@ -114,7 +95,6 @@ func run() error {
 	); err != nil {
 		return err
 	}
-	log.Info("Starting", "version", version.String())
 	return mgr.Start(ctx)
 }
 

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -23,15 +22,9 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.26.0"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/daemon"
@@ -39,23 +32,24 @@ import (
 	"github.com/flint-operator/flint-operator/internal/gateway/access"
 	"github.com/flint-operator/flint-operator/internal/gateway/watch"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
+	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/flint-operator/flint-operator/internal/version"
 )
 
 const system = "flint-system"
 
 var (
-	namespaces     = pflag.StringSlice("namespaces", nil, "serve these namespaces only")
-	address        = pflag.String("bind-address", ":8443", "where to serve callers over HTTPS")
-	metricsAddress = pflag.String("metrics-bind-address", ":9090", `where to serve authenticated metrics over HTTPS; "0" turns them off`)
-	probeAddress   = pflag.String("health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
-	peers          = pflag.String("peers", "flint-gateway-peers."+system+".svc", "the DNS name of every replica, to pass on MCP cancellations")
-	drainDelay     = pflag.Duration("drain-delay", 5*time.Second, "how long to go on taking requests after SIGTERM")
-	drainTimeout   = pflag.Duration("drain-timeout", 310*time.Second, "how long calls under way then have")
-	showVersion    = pflag.Bool("version", false, "print the version and exit")
+	namespaces   = pflag.StringSlice("namespaces", nil, "serve these namespaces only")
+	address      = pflag.String("bind-address", ":8443", "where to serve callers over HTTPS")
+	peers        = pflag.String("peers", "flint-gateway-peers."+system+".svc", "the DNS name of every replica, to pass on MCP cancellations")
+	drainDelay   = pflag.Duration("drain-delay", 5*time.Second, "how long to go on taking requests after SIGTERM")
+	drainTimeout = pflag.Duration("drain-timeout", 310*time.Second, "how long calls under way then have")
+	showVersion  = pflag.Bool("version", false, "print the version and exit")
+	endpoints    startup.Endpoints
 )
 
 func main() {
+	endpoints.AddFlags(pflag.CommandLine, ":9090")
 	pflag.Parse()
 	if *showVersion {
 		fmt.Println("gateway", version.String())
@@ -66,10 +60,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
-	klog.SetSlogLogger(log)
-	log.Info("Starting", "version", version.String())
+	log := slog.New(startup.Log(0))
 	// GOMEMLIMIT could only be the container's whole limit, and the collector overshoots it.
 	if limit, err := strconv.ParseInt(os.Getenv("MEMORY_LIMIT"), 10, 64); err == nil {
 		debug.SetMemoryLimit(limit / 10 * 6)
@@ -129,29 +120,20 @@ func run(ctx context.Context) error {
 }
 
 func newManager(ready *atomic.Bool) (ctrl.Manager, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return nil, err
 	}
-	mgr, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                 scheme,
-		Cache:                  watch.CacheOptions(*namespaces),
-		HealthProbeBindAddress: *probeAddress,
-		Metrics:                metricsserver.Options{BindAddress: *metricsAddress, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization},
-	})
+	mgr, err := endpoints.NewManager(config, ctrl.Options{Cache: watch.CacheOptions(*namespaces)})
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", func(*http.Request) error {
+	return mgr, mgr.AddReadyzCheck("serving", func(*http.Request) error {
 		if !ready.Load() {
 			return errors.New("still reading its certificate and the cluster's bindings")
 		}
 		return nil
-	}))
+	})
 }
 
 // newTracing exports spans if OpenTelemetry's own variables say where to.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -37,6 +38,8 @@ type Link struct {
 	hooks Hooks
 	ctx   context.Context
 	stop  context.CancelFunc
+	// draining is the Registry's.
+	draining *atomic.Bool
 	// foundGranted holds the unreadable rows that the first poll found approved, by
 	// id. They may be the cluster's own grants. Only the poll loop uses it.
 	foundGranted map[string]bool

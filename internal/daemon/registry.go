@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,6 +15,8 @@ import (
 type Registry struct {
 	hooks Hooks
 	ctx   context.Context
+	// draining is set once no more approvals may begin.
+	draining atomic.Bool
 
 	mu    sync.RWMutex
 	links map[string]map[string]*Link // by namespace, then name
@@ -35,7 +38,7 @@ func (r *Registry) Ensure(fd *v1alpha1.FlintDaemon) *Link {
 		}
 		old.stop()
 	}
-	link := &Link{Daemon: fd.DeepCopy(), hooks: r.hooks, entries: map[string]*entry{}, lanes: map[string]*lane{}}
+	link := &Link{Daemon: fd.DeepCopy(), hooks: r.hooks, draining: &r.draining, entries: map[string]*entry{}, lanes: map[string]*lane{}}
 	link.ctx, link.stop = context.WithCancel(r.ctx)
 	if sync := fd.Status.FirstSync; sync != nil && sync.Target == Target(fd.Spec) {
 		link.firstSync = sync.DeepCopy()

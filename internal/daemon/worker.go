@@ -49,6 +49,8 @@ func (l *Link) Begin(name string, view View, action approval.Action) bool {
 		return false
 	case e.endedAt > view.clock || (kind == e.delayed && time.Now().Before(e.notBefore)):
 		return false
+	case action == approval.Approve && l.draining.Load():
+		return false
 	case kind == granting && l.fault != nil:
 		// An approval sent into the dark could only end as Failed.
 		e.obstacle = l.fault.Message

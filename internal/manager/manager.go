@@ -11,15 +11,10 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
@@ -29,19 +24,23 @@ import (
 	"github.com/flint-operator/flint-operator/internal/controller/flintdaemon"
 	"github.com/flint-operator/flint-operator/internal/controller/notification"
 	"github.com/flint-operator/flint-operator/internal/controller/request"
+	"github.com/flint-operator/flint-operator/internal/daemon"
 	"github.com/flint-operator/flint-operator/internal/metrics"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
 	"github.com/flint-operator/flint-operator/internal/policy"
 	"github.com/flint-operator/flint-operator/internal/relay/netcheck"
+	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/flint-operator/flint-operator/internal/webhook"
 )
 
-// Run runs the manager until ctx ends or it loses the leadership.
-func Run(ctx context.Context, restConfig *rest.Config, log logr.Logger, o Options) error {
-	ctx, cancel := context.WithCancel(logr.NewContext(ctx, log))
+// Run runs the manager until stop ends or it loses the leadership.
+func Run(stop context.Context, restConfig *rest.Config, log logr.Logger, o Options) error {
+	ctx, cancel := context.WithCancel(logr.NewContext(context.WithoutCancel(stop), log))
 	defer cancel()
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	// Until it has started, there is nothing to drain.
+	started := context.AfterFunc(stop, cancel)
+	scheme, err := startup.Scheme()
+	if err != nil {
 		return err
 	}
 	// The API server's own fairness is the limit; a client-side one would delay revocations.
@@ -57,8 +56,8 @@ func Run(ctx context.Context, restConfig *rest.Config, log logr.Logger, o Option
 		return fmt.Errorf("opening the certificate authority: %w", err)
 	}
 	serveTLS := []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificates.WebhookCertificate }}
-	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: scheme,
+	o.Endpoints.MetricsTLS = serveTLS
+	mgr, err := o.Endpoints.NewManager(restConfig, manager.Options{
 		Logger: log,
 		Cache:  cacheOptions(o.Namespaces),
 		// Tests run one manager after another in a process.
@@ -67,51 +66,51 @@ func Run(ctx context.Context, restConfig *rest.Config, log logr.Logger, o Option
 		LeaderElectionID:              "flint-manager",
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		HealthProbeBindAddress:        o.HealthAddress,
 		PprofBindAddress:              o.PprofAddress,
-		Metrics: metricsserver.Options{
-			BindAddress: o.MetricsAddress, SecureServing: true, TLSOpts: serveTLS,
-			FilterProvider: filters.WithAuthenticationAndAuthorization,
-		},
-		WebhookServer: webhookserver.NewServer(webhookserver.Options{Host: o.WebhookHost, Port: o.WebhookPort, TLSOpts: serveTLS}),
+		WebhookServer:                 webhookserver.NewServer(webhookserver.Options{Host: o.WebhookHost, Port: o.WebhookPort, TLSOpts: serveTLS}),
 	})
 	if err != nil {
 		return err
 	}
-	if err := setup(ctx, mgr, certificates, o); err != nil {
+	links, err := setup(ctx, mgr, certificates, o)
+	if err != nil {
 		return err
 	}
+	started()
+	defer context.AfterFunc(stop, func() {
+		links.Drain(ctx)
+		cancel()
+	})()
 	return mgr.Start(ctx)
 }
 
-func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper, o Options) error {
+func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper, o Options) (*daemon.Registry, error) {
 	policies, retired := policy.NewSource(mgr.GetCache()), approval.NewRetiredNames()
 	webhook.Setup(mgr, policies, o.BackupUsers)
 
 	daemons := flintdaemon.New(mgr)
 	links, err := request.Setup(ctx, mgr, request.Options{Policies: policies, Retired: retired, Limits: o.Limits, DaemonChanged: daemons.Changed})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if o.ServeNetworkCheck {
 		if err := mgr.Add(&netcheck.Server{}); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	// A replica that does not lead still reads these, for the webhook.
 	for _, object := range []client.Object{&v1alpha1.ApprovalPolicy{}, policy.Namespace()} {
 		if _, err := mgr.GetCache().GetInformer(ctx, object); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return errors.Join(
+	return links, errors.Join(
 		mgr.Add(certificates),
 		daemons.Setup(mgr, links),
 		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies, Retired: retired}),
 		notification.Setup(mgr, o.NotificationRanges),
 		audit.Setup(ctx, mgr, metrics.Audited),
 		metrics.Setup(ctx, mgr, links),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 		mgr.AddReadyzCheck("cache", func(r *http.Request) error {
 			ctx, cancel := context.WithTimeout(r.Context(), time.Second)

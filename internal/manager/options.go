@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flint-operator/flint-operator/internal/controller/request"
+	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/flint-operator/flint-operator/internal/workload"
 )
 
@@ -22,8 +23,7 @@ type Options struct {
 	ServeNetworkCheck bool
 	WebhookHost       string
 	WebhookPort       int
-	HealthAddress     string
-	MetricsAddress    string
+	Endpoints         startup.Endpoints
 	PprofAddress      string
 }
 
@@ -45,7 +45,6 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Elect one replica to run the controllers. Turn this off only for a single process.")
 	flags.StringVar(&o.WebhookHost, "webhook-host", "", "The address that the webhooks listen on. The default is all.")
 	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "The port of the webhooks.")
-	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz.")
-	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8443", `The address of /metrics, over TLS and for authorized users. "0" turns it off.`)
+	o.Endpoints.AddFlags(flags, ":8443")
 	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "", "The address of Go's profiler, which has no authentication. The default is off.")
 }

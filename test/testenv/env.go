@@ -19,16 +19,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/go-logr/logr"
-	kruntime "k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
 
 // System is the operator's namespace.
@@ -78,8 +75,8 @@ func Start(options Options) (*Env, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding etcd and kube-apiserver: %w", err)
 	}
-	scheme := kruntime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	scheme, err := startup.Scheme()
+	if err != nil {
 		return nil, err
 	}
 	e := &Env{Assets: strings.TrimSpace(string(assets)), options: options, logger: logr.FromSlogHandler(slog.NewTextHandler(options.Logs, nil))}
