@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/client"
@@ -66,6 +67,9 @@ type entry struct {
 	kept string
 	// attempt is newer than the request's status, which only stores it.
 	attempt *attempt
+	// wrote is true once the Link's manager has written the request's status. Until
+	// then its cache may lack the last attempt of the previous leader.
+	wrote bool
 	// held is why the row has no request.
 	held string
 
@@ -84,7 +88,11 @@ type entry struct {
 type attempt struct {
 	request types.UID
 	grant   *v1alpha1.Grant
+	// over is what the request's status held when the attempt was made.
+	over *v1alpha1.Grant
 }
+
+func (v View) attempt(grant *v1alpha1.Grant) *attempt { return &attempt{v.request, grant, v.stored} }
 
 // View is what a Link knows about one request name at one moment.
 type View struct {
@@ -100,6 +108,7 @@ type View struct {
 	Obstacle string
 
 	request types.UID
+	stored  *v1alpha1.Grant
 	clock   uint64
 }
 
@@ -118,7 +127,10 @@ func (l *Link) View(name string, request *v1alpha1.ApprovalRequest) View {
 		e = &entry{}
 	}
 	if request != nil {
-		view.request, view.Grant = request.UID, request.Status.Grant
+		view.request, view.Grant, view.stored = request.UID, request.Status.Grant, request.Status.Grant.DeepCopy()
+		if e.attempt != nil && !e.wrote && !e.job.decides() && !ptr.Equal(e.attempt.over, view.stored) {
+			e.attempt = nil // the cache has caught up with the previous leader
+		}
 		view.Known = l.known && (e.row != nil || !l.mayBeUnread(request.Spec.Subject.Tool))
 	}
 	if e.attempt != nil && (request == nil || e.attempt.request == request.UID) {
@@ -144,7 +156,16 @@ func (l *Link) Has(name string) bool {
 func (l *Link) Remember(name string, view View, grant *v1alpha1.Grant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entry(name).attempt = &attempt{view.request, grant}
+	l.entry(name).attempt = view.attempt(grant)
+}
+
+// Wrote notes that the status of the request that view was taken for was written, which shows that it was current.
+func (l *Link) Wrote(name string, view View) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.entries[name]; e != nil && !e.job.decides() && e.decidedAt <= view.clock {
+		e.wrote = true
+	}
 }
 
 // Keep notes that the grant on a row has a verdict behind it.

@@ -66,7 +66,7 @@ func (l *Link) Send(name string, view View, step approval.Step) {
 	e, c := l.entry(name), l.client
 	switch step.Action {
 	case approval.Approve:
-		e.attempt = &attempt{view.request, step.Grant}
+		e.attempt = view.attempt(step.Grant)
 		l.start(name, e, step.Action, grantTimeout, func(ctx context.Context) func() error {
 			answer, err := c.Approve(ctx, step.ID, step.Note)
 			return func() error { return l.approved(name, e, view, step, answer, err) }
@@ -191,7 +191,7 @@ func (l *Link) settled(name string, e *entry, view View, listed *client.Approval
 		return errors.New("the tool has changed since") // the next poll shows how
 	}
 	row := l.answered(e, *listed)
-	e.attempt = &attempt{view.request, approval.Answered(*view.Grant, row)}
+	e.attempt = view.attempt(approval.Answered(*view.Grant, row))
 	l.hooks.Sent(l.Daemon, name, approval.Step{Action: approval.Settle, ID: row.ID}, row, nil)
 	return nil
 }
@@ -208,7 +208,7 @@ func (l *Link) refused(name string, e *entry, view View, step approval.Step, ans
 		return err
 	}
 	e.gone = slices.DeleteFunc(e.gone, func(id string) bool { return id == step.ID })
-	e.attempt = &attempt{view.request, approval.Refused(view.Grant, step.ID)}
+	e.attempt = view.attempt(approval.Refused(view.Grant, step.ID))
 	l.hooks.Sent(l.Daemon, name, step, row, nil)
 	return nil
 }

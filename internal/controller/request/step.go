@@ -151,7 +151,12 @@ func (r *reconciler) report(ctx context.Context, p *pass) error {
 	if p.verdict.Approved() && p.view.Doing == approval.Revoke {
 		standing.InForce = false // too late to call back; it is granted again afterwards
 	}
-	return r.writeStatus(ctx, p.Request, p.verdict, standing)
+	version := p.Request.ResourceVersion
+	err := r.writeStatus(ctx, p.Request, p.verdict, standing)
+	if err == nil && p.Request.ResourceVersion != version {
+		p.link.Wrote(p.Name, p.view)
+	}
+	return err
 }
 
 // whileUnknown keeps a request's status in step with its votes while its row cannot be read.
