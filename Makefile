@@ -12,7 +12,7 @@ export RAPID_SEED ?= 1
 MODULES := . examples/agents test/bench/peers hack/etcd hack/node/netpol
 
 # The packages that do not import Kubernetes, and so are quick under the race detector.
-RACE_PACKAGES ?= ./client/... ./toolkit/... ./internal/envelope/... ./internal/host/... ./internal/relay/...
+RACE_PACKAGES ?= ./client/... ./toolkit/... ./internal/envelope/... ./internal/host/... ./internal/pki ./internal/relay/...
 
 .PHONY: help
 help: ## List the targets

@@ -5,6 +5,7 @@ package e2e
 import (
 	"crypto/tls"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -27,7 +28,11 @@ func TestMetricsNeedTheReadersRole(t *testing.T) {
 	// No certificate names a pod's address.
 	web := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	defer web.CloseIdleConnections()
-	for _, component := range []string{"manager", "gateway", "egress"} {
+	for component, metric := range map[string]string{
+		"manager": "controller_runtime_webhook_requests_total",
+		"gateway": "flint_gateway_requests_in_flight",
+		"egress":  `flint_egress_refused_total{reason="host_not_approved"}`,
+	} {
 		for want, token := range callers {
 			harness.Eventually(t, fmt.Sprint("status ", want, " from the ", component), func() error {
 				addresses := harness.Kubectl(t, "get", "pods", "--namespace", harness.System, "--selector", "app.kubernetes.io/component="+component,
@@ -43,10 +48,11 @@ func TestMetricsNeedTheReadersRole(t *testing.T) {
 					return err
 				}
 				defer response.Body.Close()
-				if response.StatusCode != want {
-					return fmt.Errorf("it answers %s", response.Status)
+				body, err := io.ReadAll(response.Body)
+				if response.StatusCode != want || strings.Contains(string(body), metric) != (want == http.StatusOK) {
+					return fmt.Errorf("it answers %s: %.200s", response.Status, body)
 				}
-				return nil
+				return err
 			})
 		}
 	}
