@@ -102,6 +102,8 @@ type View struct {
 	Gone         []string
 	Grant        *v1alpha1.Grant
 	Adoptable    bool
+	// Held is true while something keeps the row from having a request.
+	Held bool
 	// Doing is the step that is being carried out.
 	Doing approval.Action
 	// Obstacle is why a step may not get through just now.
@@ -137,6 +139,7 @@ func (l *Link) View(name string, request *v1alpha1.ApprovalRequest) View {
 		view.Grant = e.attempt.grant
 	}
 	view.Row, view.Gone, view.Doing, view.Obstacle = e.row, slices.Clone(e.gone), e.job.action, e.obstacle
+	view.Held = e.held != ""
 	view.Adoptable = e.row != nil && e.kept != e.row.Decision() &&
 		(l.Daemon.Spec.OutsideApprovals == v1alpha1.AdoptOutside || l.predates(*e.row))
 	if l.fault != nil {

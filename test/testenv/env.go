@@ -19,13 +19,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flint-operator/flint-operator/internal/startup"
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/flint-operator/flint-operator/internal/startup"
 )
 
 // System is the operator's namespace.
@@ -106,7 +107,7 @@ func Start(options Options) (*Env, error) {
 		Set("service-cluster-ip-range", "10.0.0.0/20").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("advertise-address", "192.0.2.1") // only ever written into the "kubernetes" Service's endpoints
-	if _, err := e.Environment.Start(); err != nil {
+	if _, err := e.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the API server: %w", err), e.Stop())
 	}
 	e.Config.QPS = -1

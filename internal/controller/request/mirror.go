@@ -27,11 +27,15 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 		p.link.Hold(p.Name, full)
 		return nil
 	}
-	code, wait := p.link.Code(p.Name)
-	if wait {
-		return nil
+	// A request that was turned away gets its code once it exists. A fetch between
+	// two tries would wake it at once, and so undo the backoff.
+	if !p.view.Held {
+		code, wait := p.link.Code(p.Name)
+		if wait {
+			return nil
+		}
+		request.Spec.Subject.Code = code
 	}
-	request.Spec.Subject.Code = code
 	if full := r.usage.reserve(request); limited && full != "" {
 		p.link.Hold(p.Name, full)
 		return nil
@@ -50,6 +54,8 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 		return nil
 	case apierrors.IsForbidden(err):
 		p.link.Hold(p.Name, "the API server refuses its request: "+err.Error())
+	default:
+		p.link.Hold(p.Name, "the API server failed to store its request; see the manager's log")
 	}
 	return fmt.Errorf("creating the request: %w", err)
 }
