@@ -38,6 +38,17 @@ func Exclusive(t testing.TB) {
 	t.Setenv("E2E_EXCLUSIVE", t.Name()) // Refuses a parallel test.
 	Must(t, syscall.Flock(int(users.Fd()), syscall.LOCK_EX))
 	t.Cleanup(func() { Must(t, syscall.Flock(int(users.Fd()), syscall.LOCK_SH)) })
+	t.Cleanup(func() { AwaitAdmission(t) })
+}
+
+// AwaitAdmission waits until the API server reaches the webhook. A Service takes a moment longer
+// than its pods to be ready.
+func AwaitAdmission(t testing.TB) {
+	t.Helper()
+	Eventually(t, "the webhook to answer", func() error {
+		_, err := TryKubectl(t, "create", "--dry-run=server", "--filename", Root("hack/node/config/probe.yaml"))
+		return err
+	})
 }
 
 // AddHost takes an unused address of the node's stand-in for the internet, and has the cluster's

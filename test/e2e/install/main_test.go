@@ -83,6 +83,7 @@ func waitFor(t *testing.T, image string, components ...string) {
 			return err
 		})
 	}
+	harness.AwaitAdmission(t)
 }
 
 func helm(t *testing.T, args ...string) *exec.Cmd {
