@@ -26,8 +26,11 @@ func (r *reconciler) confirmRevocation(ctx context.Context, p *pass) (bool, erro
 	if err != nil {
 		return false, fmt.Errorf("confirming a revocation: %w", err)
 	}
-	live := newPass(p.link, p.Name, stored)
-	if err := live.judge(ctx, r.livePolicies); err != nil {
+	live, policies := newPass(p.link, p.Name, stored), r.livePolicies
+	if live.Request != nil && approval.Judge(live.Request, approval.Rules{}, "", live.Now).Outcome == approval.Denied {
+		policies = r.Policies // no policy lifts a denial, and a live list is the slowest read here
+	}
+	if err := live.judge(ctx, policies); err != nil {
 		return false, fmt.Errorf("confirming a revocation: %w", err)
 	}
 	if live.step.Action != approval.Revoke || live.step.ID != p.step.ID {

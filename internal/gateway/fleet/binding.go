@@ -23,6 +23,8 @@ type Binding struct {
 	pods    []*pod
 	streams map[*Stream]struct{}
 	queue   []*waiter
+	// quickUntil is in the future while the queue moves quickly.
+	quickUntil time.Time
 	// turn is where the search for a pod starts, so that idle pods share the calls.
 	turn int
 	// expiry is when the next grant ends, or zero.

@@ -14,6 +14,11 @@ const (
 	MaxPerPod = 128
 	// MaxQueued is how many more may wait.
 	MaxQueued = 256
+	// maxQueuedQuick replaces MaxQueued while calls get through the queue within
+	// quickWait. Refusing such a call costs about as much as serving it, so a flood
+	// of refusals would crowd out the calls that are served.
+	maxQueuedQuick = 2048
+	quickWait      = 100 * time.Millisecond
 
 	maxWait = 10 * time.Second
 )
@@ -29,8 +34,9 @@ type slot struct {
 func (s slot) decided() bool { return s.pod != nil || s.err != nil }
 
 type waiter struct {
-	name string
-	turn chan slot
+	name  string
+	turn  chan slot
+	since time.Time
 }
 
 // acquire returns a slot, after waiting in line for at most patience.
@@ -38,14 +44,14 @@ func (b *Binding) acquire(ctx context.Context, name string, patience time.Durati
 	b.mu.Lock()
 	b.judgeExpiry()
 	s := b.pick(name)
-	if !s.decided() && len(b.queue) >= MaxQueued {
+	if !s.decided() && b.queueFull() {
 		s.err = b.shortage()
 	}
 	if s.decided() {
 		b.mu.Unlock()
 		return s
 	}
-	w := &waiter{name: name, turn: make(chan slot, 1)}
+	w := &waiter{name: name, turn: make(chan slot, 1), since: time.Now()}
 	b.queue = append(b.queue, w)
 	b.mu.Unlock()
 
@@ -65,6 +71,10 @@ func (b *Binding) acquire(ctx context.Context, name string, patience time.Durati
 	return slot{err: b.shortage()}
 }
 
+func (b *Binding) queueFull() bool {
+	return len(b.queue) >= maxQueuedQuick || len(b.queue) >= MaxQueued && time.Now().After(b.quickUntil)
+}
+
 func (b *Binding) release(s slot) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -72,6 +82,9 @@ func (b *Binding) release(s slot) {
 	if s.pod.busy--; s.pod.leaving && s.pod.busy == 0 {
 		b.reconcile()
 	} else if i := slices.IndexFunc(b.queue, b.serve); i >= 0 {
+		if now := time.Now(); now.Sub(b.queue[i].since) < quickWait {
+			b.quickUntil = now.Add(quickWait)
+		}
 		b.queue = slices.Delete(b.queue, i, i+1)
 	}
 }

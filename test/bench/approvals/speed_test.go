@@ -93,6 +93,7 @@ func (b *bed) newRows(sim *flintdsim.Server) {
 
 // decisions interleaves votes with plain writes of an object of the same size.
 func (b *bed) decisions(sim *flintdsim.Server, prefix string, size, n int) {
+	b.quiet()
 	waiting := b.count(pending)
 	sim.CreateMany(flintdsim.Tool{Name: prefix, Body: body(size)}, 2*n)
 	b.awaitCount(waiting+2*n, pending)
@@ -138,13 +139,15 @@ func (b *bed) mirror(sim *flintdsim.Server) {
 	}
 	floor := raw(0)
 
-	waiting := b.count(pending)
 	_, before := b.quiet()
+	waiting := b.count(pending)
 	sim.Hang(true)
 	sim.CreateMany(flintdsim.Tool{Name: "bulk", Body: body(size)}, rows)
 	time.Sleep(time.Second) // so that a poll is waiting
 	start := time.Now()
 	sim.Hang(false)
+	// Reading the API server's metrics is costly, so it waits for the last row's status.
+	b.AwaitPhase(b.t, b.ns, testenv.NameOf("main", sim.Row(fmt.Sprint("bulk_", rows-1))), v1alpha1.PhasePending)
 	b.awaitRequestWrites(before + 2*rows)
 	ours := time.Since(start)
 	b.awaitCount(waiting+rows, pending)
