@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -59,6 +60,9 @@ type Env struct {
 	writes        writeCounter
 }
 
+// globalLoggers are the first Env's, since they cannot be replaced while in use.
+var globalLoggers sync.Once
+
 // Root returns the folder of the repository.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
@@ -81,8 +85,10 @@ func Start(options Options) (*Env, error) {
 		return nil, err
 	}
 	e := &Env{Assets: strings.TrimSpace(string(assets)), options: options, logger: logr.FromSlogHandler(slog.NewTextHandler(options.Logs, nil))}
-	log.SetLogger(e.logger)
-	klog.SetLogger(e.logger)
+	globalLoggers.Do(func() {
+		log.SetLogger(e.logger)
+		klog.SetLogger(e.logger)
+	})
 	e.Environment = &envtest.Environment{
 		Scheme:                   scheme,
 		BinaryAssetsDirectory:    e.Assets,
