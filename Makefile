@@ -54,8 +54,10 @@ manifests:
 generate: manifests ## Write the generated files
 	go generate ./...
 
+# The linter's cache holds absolute paths, so checkouts cannot share one.
 .PHONY: lint
 lint: check-generated ## Run the linters, and check that generated files are current
+	export GOLANGCI_LINT_CACHE=$(CURDIR)/bin/.lint-cache; \
 	lint=$$(hack/tools golangci-lint); for module in $(MODULES); do (cd $$module && $$lint run --config $(CURDIR)/.golangci.yml ./...); done
 
 .PHONY: vet
