@@ -2,7 +2,7 @@
 apiVersion: flint-operator.dev/v1alpha1
 kind: ApprovalRequest
 metadata:
-  name: fetch-weather-d87c8575585d
+  name: fetch-weather-d87c8575585da3cab2423ce8e688df40
 spec:
   decision: Approved
   note: the host is ours

@@ -13,9 +13,10 @@ import (
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
 
-// nameHashBytes is how much of the fingerprint a name shows. It tells versions
-// apart for people; SameSubject is what decides.
-const nameHashBytes = 6
+// nameHashBytes is how much of the fingerprint a name shows. People vote by name,
+// so an agent must not be able to craft a harmless and a harmful subject that share
+// one. That takes 2^(4*nameHashBytes) tries.
+const nameHashBytes = 16
 
 // Name returns the name of the request for a subject. Names are committed to
 // users' Git repositories, so the result for a subject must never change.

@@ -20,7 +20,7 @@ func (p *plugin) showCommand() *cobra.Command {
 		Short: "Show what a request asks for, its code, what changed, and the votes",
 		Long: "Show what a request asks for, its code, what changed since the tool's last approved\n" +
 			"version, the votes, and what is still needed. NAME is a request or a tool.",
-		Example:           "  kubectl flint show fetch_weather\n  kubectl flint show fetch-weather-3f9a1c2b7d40 --color=always | less -R",
+		Example:           "  kubectl flint show fetch_weather\n  kubectl flint show fetch-weather-d87c8575585da3cab2423ce8e688df40 --color=always | less -R",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.completeRequests(),
 		RunE: func(cmd *cobra.Command, args []string) error {

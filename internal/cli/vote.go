@@ -45,7 +45,7 @@ func (p *plugin) voteCommand(decision v1alpha1.Decision) *cobra.Command {
 	cmd.Long = "Approve a request, and wait until the grant is in force.\n\n" +
 		"NAME is a request or a tool. A tool's code can change at any time, so for a tool the\n" +
 		"current version is shown and you are asked. Without a terminal, name the request.\n\n" + exitCodes
-	cmd.Example = "  kubectl approve fetch_weather\n" + `  kubectl approve fetch-weather-3f9a1c2b7d40 --for 24h --note "the host is ours"`
+	cmd.Example = "  kubectl approve fetch_weather\n" + `  kubectl approve fetch-weather-d87c8575585da3cab2423ce8e688df40 --for 24h --note "the host is ours"`
 	cmd.Flags().StringVar(&o.note, "note", "", "Your reason, for the record")
 	cmd.Flags().Var(&o.lifetime, "for", "End your approval after this long, such as 24h or 7d")
 	cmd.Flags().BoolVar(&o.override, "override", false, `End other people's denials; needs the verb "override"`)

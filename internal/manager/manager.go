@@ -18,7 +18,6 @@ import (
 	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/audit"
 	"github.com/flint-operator/flint-operator/internal/controller/binding"
 	"github.com/flint-operator/flint-operator/internal/controller/flintdaemon"
@@ -57,6 +56,7 @@ func Run(stop context.Context, restConfig *rest.Config, log logr.Logger, o Optio
 	}
 	serveTLS := []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificates.WebhookCertificate }}
 	o.Endpoints.MetricsTLS = serveTLS
+	webhooks := &webhookServer{Server: webhookserver.NewServer(webhookserver.Options{Host: o.WebhookHost, Port: o.WebhookPort, TLSOpts: serveTLS})}
 	mgr, err := o.Endpoints.NewManager(restConfig, manager.Options{
 		Logger: log,
 		Cache:  cacheOptions(o.Namespaces),
@@ -67,7 +67,7 @@ func Run(stop context.Context, restConfig *rest.Config, log logr.Logger, o Optio
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		PprofBindAddress:              o.PprofAddress,
-		WebhookServer:                 webhookserver.NewServer(webhookserver.Options{Host: o.WebhookHost, Port: o.WebhookPort, TLSOpts: serveTLS}),
+		WebhookServer:                 webhooks,
 	})
 	if err != nil {
 		return err
@@ -78,18 +78,20 @@ func Run(stop context.Context, restConfig *rest.Config, log logr.Logger, o Optio
 	}
 	started()
 	defer context.AfterFunc(stop, func() {
+		hungUp := webhooks.leave()
 		links.Drain(ctx)
+		<-hungUp
 		cancel()
 	})()
 	return mgr.Start(ctx)
 }
 
 func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper, o Options) (*daemon.Registry, error) {
-	policies, retired := policy.NewSource(mgr.GetCache()), approval.NewRetiredNames()
+	policies := policy.NewSource(mgr.GetCache())
 	webhook.Setup(mgr, policies, o.BackupUsers)
 
 	daemons := flintdaemon.New(mgr)
-	links, err := request.Setup(ctx, mgr, request.Options{Policies: policies, Retired: retired, Limits: o.Limits, DaemonChanged: daemons.Changed})
+	links, err := request.Setup(ctx, mgr, request.Options{Policies: policies, Limits: o.Limits, DaemonChanged: daemons.Changed})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +109,7 @@ func setup(ctx context.Context, mgr manager.Manager, certificates *keeper.Keeper
 	return links, errors.Join(
 		mgr.Add(certificates),
 		daemons.Setup(mgr, links),
-		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies, Retired: retired}),
+		binding.Setup(mgr, binding.Options{Installation: o.Installation, Namespaces: o.Namespaces, Keeper: certificates, Policies: policies}),
 		notification.Setup(mgr, o.NotificationRanges),
 		audit.Setup(ctx, mgr, metrics.Audited),
 		metrics.Setup(ctx, mgr, links),

@@ -122,7 +122,7 @@ func (o *Observed) approvalProblem(status *v1alpha1.ToolBindingStatus) *Problem 
 		problem = Stalled(v1alpha1.ReasonDenied, "ApprovalRequest %s is denied%s: %s", status.Request, note, verdict.Missing)
 	case verdict.Outcome == approval.Expired:
 		problem = Stalled(v1alpha1.ReasonExpired, "ApprovalRequest %s: %s", status.Request, verdict.Missing)
-	case verdict.Reason == v1alpha1.ReasonPolicyError || verdict.Reason == v1alpha1.ReasonNameTaken:
+	case verdict.Reason == v1alpha1.ReasonPolicyError:
 		problem = Stalled(verdict.Reason, "ApprovalRequest %s: %s", status.Request, verdict.Missing)
 	default:
 		problem = Waiting(v1alpha1.ReasonAwaitingApproval, "awaiting ApprovalRequest %s: %s", status.Request, verdict.Missing)

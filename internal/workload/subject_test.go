@@ -57,7 +57,7 @@ runtimeClassName: "gvisor"
 `
 	subject := Subject(search())
 	got := []string{subject.Code, approval.Name(subject), Version(subject)}
-	if diff := cmp.Diff([]string{code, "search-f96f96e7eb0c", "7fxznz7lbtfh7ucqyfnldmrpcl2djrnl2pnrrj66f7isrojbbp3a"}, got); diff != "" {
+	if diff := cmp.Diff([]string{code, "search-f96f96e7eb0cca7fd050c15ab1b22f12", "7fxznz7lbtfh7ucqyfnldmrpcl2djrnl2pnrrj66f7isrojbbp3a"}, got); diff != "" {
 		t.Error(diff)
 	}
 	if faults := validation.IsValidLabelValue(Version(subject)); len(faults) > 0 {

@@ -125,7 +125,7 @@ func merge(documents []Document, request *v1alpha1.ApprovalRequest, replace bool
 		next := old.DeepCopy()
 		switch {
 		case old.Name == request.Name && !approval.SameSubject(old.Spec.Subject, request.Spec.Subject):
-			// The name's hash is short enough to be made to collide, and a decision must not pass on by it.
+			// The file was edited by hand, and its decision must not pass to the cluster's subject.
 			err = document.Fault("spec.subject", "this is another subject than the cluster's %s; delete this document, and review that one anew", old.Name)
 		case old.Name == request.Name:
 			update(&next.Spec, request.Spec, replace)

@@ -111,7 +111,6 @@ func (r *reconciler) settleOne(ctx context.Context, d *docket, c docketCase, sta
 		return nil
 	}
 	if !standing.Asked && approval.Disposable(request) {
-		r.Retired.Retire(request)
 		// The precondition saves a vote that the cache has not seen yet.
 		return r.writer.Delete(ctx, request, client.Preconditions{UID: &request.UID, ResourceVersion: &request.ResourceVersion})
 	}
@@ -132,10 +131,6 @@ func (r *reconciler) raise(ctx context.Context, d *docket, asked *v1alpha1.Grant
 	subject, c := workload.SubjectOf(d.binding.Name, asked), d.cases[asked.Version]
 	if c.request == nil {
 		request := approval.NewRequest(d.binding.Namespace, subject)
-		if r.nameTaken(ctx, request) {
-			return approval.Verdict{Reason: v1alpha1.ReasonNameTaken,
-				Missing: "that name has stood for another version, which a reviewer may have read; change the spec in any way to get a new one"}, nil
-		}
 		if err := client.IgnoreAlreadyExists(ignoreStale(r.writer.Create(ctx, request))); err != nil {
 			return approval.Verdict{Missing: "it cannot be created: " + err.Error()}, err
 		}
@@ -148,11 +143,4 @@ func (r *reconciler) raise(ctx context.Context, d *docket, asked *v1alpha1.Grant
 	withCode := c.request.DeepCopy()
 	withCode.Spec.Subject.Code = subject.Code
 	return verdict, ignoreStale(r.writer.Patch(ctx, withCode, client.MergeFrom(c.request)))
-}
-
-// nameTaken reports whether a new request's name is, or lately was, another subject's.
-func (r *reconciler) nameTaken(ctx context.Context, request *v1alpha1.ApprovalRequest) bool {
-	var occupant v1alpha1.ApprovalRequest
-	occupied := r.cached.Get(ctx, client.ObjectKeyFromObject(request), &occupant) == nil
-	return occupied && !approval.SameSubject(occupant.Spec.Subject, request.Spec.Subject) || r.Retired.Taken(request)
 }

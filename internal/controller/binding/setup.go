@@ -26,7 +26,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/pki"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
 	"github.com/flint-operator/flint-operator/internal/policy"
@@ -43,8 +42,6 @@ type Options struct {
 	Keeper *keeper.Keeper
 	// Policies gives the rules for a subject.
 	Policies *policy.Source
-	// Retired remembers the names of deleted requests.
-	Retired *approval.RetiredNames
 }
 
 // Indexes of the manager's cache.

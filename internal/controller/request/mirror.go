@@ -17,7 +17,7 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 	switch {
 	case p.occupant != nil && p.occupant.DeletionTimestamp != nil:
 		return nil
-	case p.occupant != nil || r.Retired.Taken(request):
+	case p.occupant != nil:
 		p.link.Hold(p.Name, "its request's name, "+p.Name+", belongs to another version; any change to the tool gives it a new one")
 		return nil
 	}

@@ -98,7 +98,6 @@ func (r *reconciler) writeStatus(ctx context.Context, request *v1alpha1.Approval
 }
 
 func (r *reconciler) delete(ctx context.Context, request *v1alpha1.ApprovalRequest) error {
-	r.Retired.Retire(request)
 	// The precondition saves a vote that the cache has not seen yet.
 	return r.client.Delete(ctx, request, client.Preconditions{UID: &request.UID, ResourceVersion: &request.ResourceVersion})
 }

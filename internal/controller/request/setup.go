@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/daemon"
 	"github.com/flint-operator/flint-operator/internal/policy"
 )
@@ -42,7 +41,6 @@ const (
 // Options configure the controller.
 type Options struct {
 	Policies *policy.Source
-	Retired  *approval.RetiredNames
 	Limits   Limits
 	// DaemonChanged is told when a Link's health changes.
 	DaemonChanged func(types.NamespacedName)

@@ -62,7 +62,7 @@ func newPass(link *daemon.Link, name string, stored *v1alpha1.ApprovalRequest) *
 	}
 	p.view = link.View(name, p.Request)
 	if p.Request != nil && p.view.Row != nil && !approval.SameSubject(p.view.Row.Subject, stored.Spec.Subject) {
-		// Only the short hash agrees, so the votes are about something else.
+		// Only the name agrees, so the votes are about something else.
 		p.Request = nil
 		p.view = link.View(name, nil)
 	}

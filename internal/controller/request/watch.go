@@ -43,7 +43,6 @@ func (r *reconciler) requestHandler() handler.EventHandler {
 			}
 		},
 		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) {
-			r.Retired.Retire(e.Object.(*v1alpha1.ApprovalRequest))
 			seen(e.Object, true, priorityUrgent)
 		},
 	}
