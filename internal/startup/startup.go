@@ -21,6 +21,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/rewatch"
 	"github.com/flint-operator/flint-operator/internal/version"
 )
 
@@ -59,6 +60,7 @@ func (e Endpoints) NewManager(config *rest.Config, options manager.Options) (mgr
 	if options.Scheme, err = Scheme(); err != nil {
 		return nil, err
 	}
+	options.Cache.NewInformer = rewatch.NewInformer
 	options.HealthProbeBindAddress = e.Health
 	options.Metrics = metricsserver.Options{
 		BindAddress: e.Metrics, SecureServing: true, TLSOpts: e.MetricsTLS, FilterProvider: filters.WithAuthenticationAndAuthorization,

@@ -73,9 +73,7 @@ func (s *scene) victim(kind history.FaultKind) (corev1.Pod, error) {
 		leader, s.crashedLeader, err = s.leader()
 		return leader, err
 	case history.CrashGateway, history.EvictGateway:
-		// The older one goes, since its watches too back off for longer with each seed.
 		pods, err = s.readyPods(gateway)
-		slices.Reverse(pods)
 	default:
 		pods, err = s.readyPods(relay)
 	}

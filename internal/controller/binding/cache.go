@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/rewatch"
 	"github.com/flint-operator/flint-operator/internal/workload"
 )
 
@@ -66,6 +67,7 @@ func newWorkloadCache(mgr manager.Manager, options Options) (cache.Cache, error)
 			Mapper:            mgr.GetRESTMapper(),
 			DefaultNamespaces: watched,
 			DefaultTransform:  trim,
+			NewInformer:       rewatch.NewInformer,
 			ByObject: map[client.Object]cache.ByObject{
 				&appsv1.Deployment{}:         {Label: ours},
 				&corev1.Pod{}:                {Label: ours},

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/rewatch"
 )
 
 // renewalInterval is how often every certificate is looked at. Renewals are due weeks ahead.
@@ -200,7 +201,7 @@ func (l *loop) watch(s source) error {
 		}
 		return list, &client.ListOptions{Namespace: s.namespace, Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}
 	}
-	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
+	informer := rewatch.NewInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
 			list, opts := request(raw)
 			return list, l.client.List(ctx, list, opts)
