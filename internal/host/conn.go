@@ -48,9 +48,8 @@ type Conn struct {
 	*Link
 	// token is in every call id. It keeps ids distinct across connections, and
 	// keeps a caller's text that a tool prints from passing for another's reply.
-	token  string
-	tools  []Tool
-	parser envelope.Parser
+	token string
+	tools []Tool
 }
 
 // describeID is the first id that a Link gives out.
@@ -129,18 +128,9 @@ func (c *Conn) describe(ctx context.Context) error {
 	return nil
 }
 
-// receive ignores whatever answers nothing of ours: banners, logs, late replies.
-func (c *Conn) receive(line []byte, fault error) {
-	if len(line) == 0 || line[0] != '{' {
-		return
-	}
-	m, err := c.parser.Parse(line)
-	defer c.parser.Forget()
-	if fault != nil {
-		err = fault
-	}
+// receive ignores whatever answers nothing of ours.
+func (c *Conn) receive(m *envelope.Message, _ []byte, err error) {
 	switch {
-	case !m.RPC:
 	case string(m.Method) == envelope.MethodReply:
 		number, ours := bytes.CutPrefix(m.Call, []byte(c.token))
 		if id, bad := strconv.ParseUint(string(number), 10, 64); ours && bad == nil && id != describeID {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,21 +58,13 @@ func NewLink(stream io.ReadWriteCloser, maxLine int) *Link {
 	}
 }
 
-// Listen starts to hand each line to handle, which must not block or keep it.
-// For a line past the limit, handle gets its envelope.Outline and a fault.
-func (l *Link) Listen(handle func(line []byte, fault error)) {
-	go func() {
-		for {
-			line, err := l.reader.Next()
-			if errors.Is(err, envelope.ErrTooLong) {
-				err = l.tooLong()
-			} else if err != nil {
-				l.end(err)
-				return
-			}
-			handle(line, err)
-		}
-	}()
+// Handler gets a JSON-RPC message and its line, and must not block or keep them.
+// With a fault, the message is as much as could be read.
+type Handler func(m *envelope.Message, line []byte, fault error)
+
+// Listen starts to hand each message to handle. Other lines, such as banners and logs, are ignored.
+func (l *Link) Listen(handle Handler) {
+	go func() { l.end(l.read(handle)) }()
 	go func() {
 		<-l.writer.Done()
 		select {
@@ -80,6 +73,25 @@ func (l *Link) Listen(handle func(line []byte, fault error)) {
 			l.end(l.writer.Err())
 		}
 	}()
+}
+
+func (l *Link) read(handle Handler) error {
+	var parser envelope.Parser
+	for {
+		line, fault := l.reader.Next()
+		if errors.Is(fault, envelope.ErrTooLong) {
+			fault = l.tooLong()
+		} else if fault != nil {
+			return fault
+		}
+		if len(line) == 0 || line[0] != '{' {
+			continue
+		}
+		if m, err := parser.Parse(line); m.RPC {
+			handle(m, line, cmp.Or(fault, err))
+		}
+		parser.Forget()
+	}
 }
 
 // NextID returns an id that this Link has not used, starting at 1.

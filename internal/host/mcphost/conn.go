@@ -52,7 +52,6 @@ type Conn struct {
 	*host.Link
 	tools   atomic.Pointer[[]Tool]
 	stale   chan struct{}
-	parser  envelope.Parser
 	answers *rate.Limiter
 
 	mu       sync.Mutex

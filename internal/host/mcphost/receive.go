@@ -19,18 +19,8 @@ const (
 	maxRequestID        = 256
 )
 
-// receive ignores whatever is not for us: banners, logs, late replies.
-func (c *Conn) receive(line []byte, fault error) {
-	if len(line) == 0 || line[0] != '{' {
-		return
-	}
-	m, err := c.parser.Parse(line)
-	defer c.parser.Forget()
-	if fault != nil {
-		err = fault
-	}
+func (c *Conn) receive(m *envelope.Message, line []byte, err error) {
 	switch {
-	case !m.RPC:
 	case m.Method == nil:
 		if id, bad := strconv.ParseUint(string(m.ID), 10, 64); bad == nil {
 			c.Deliver(id, response(m, err))
