@@ -38,6 +38,12 @@ func (q *request) readBody() ([]byte, *client.Error) {
 	if declared > MaxBody {
 		return nil, tooLarge(MaxBody)
 	}
+	if declared < 0 || declared > freeBytes {
+		// Any pod can get a token, so only a caller with some right may draw on the budget.
+		if _, refusal := q.visible(q.fleet.Catalog(q.route.namespace)); refusal != nil {
+			return nil, q.refuseUpload(refused(refusal).refusal)
+		}
+	}
 	// One byte more than is expected lets Read report the end.
 	most, room := declared+1, min(declared+1, firstRead)
 	if declared < 0 {
@@ -51,10 +57,7 @@ func (q *request) readBody() ([]byte, *client.Error) {
 		}
 		if !q.charge(room) {
 			q.releaseBody()
-			// A client that is cut off in mid-upload never learns that it may call again.
-			_ = q.control.SetReadDeadline(time.Now().Add(stallTimeout))
-			_, _ = io.CopyN(io.Discard, q.r.Body, MaxBody)
-			return nil, notRun(client.CodeWorkerUnavailable, "the gateway holds too many large requests; try again shortly")
+			return nil, q.refuseUpload(notRun(client.CodeWorkerUnavailable, "the gateway holds too many large requests; try again shortly"))
 		}
 		body := slices.Grow(q.body.B, room-len(q.body.B))
 		_ = q.control.SetReadDeadline(time.Now().Add(min(stallTimeout, time.Until(giveUp))))
@@ -76,6 +79,13 @@ func (q *request) readBody() ([]byte, *client.Error) {
 			return nil, notRun(client.CodeInvalidArguments, "the body was cut off after %d bytes: %v", len(q.body.B), err)
 		}
 	}
+}
+
+// refuseUpload drops the body first, since a client that is cut off in mid-upload never learns why.
+func (q *request) refuseUpload(refusal *client.Error) *client.Error {
+	_ = q.control.SetReadDeadline(time.Now().Add(stallTimeout))
+	_, _ = io.CopyN(io.Discard, q.r.Body, MaxBody)
+	return refusal
 }
 
 // charge raises the request's share of the budget to cover size bytes.

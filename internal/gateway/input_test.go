@@ -113,6 +113,7 @@ func TestLargeBodiesShareABudget(t *testing.T) {
 	}
 	c, large := r.client(agent, bindingsPath), `{"text":"`+padding[:8<<20]+`"}`
 	r.wantRefusal(c, "text_echo", large, client.CodeWorkerUnavailable, "NotRun", "too many large requests")
+	r.wantRefusal(r.client(stranger, bindingsPath), "text_echo", large, client.CodeForbidden, "NotRun", "flint-caller")
 	r.wantResult(c, "text_echo", `{"text":"small"}`, `"small"`)
 	hangUp()
 	r.eventually("the budget to be free", func() bool {
