@@ -17,6 +17,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/envelope"
 	"github.com/flint-operator/flint-operator/internal/pki/keeper"
 	"github.com/flint-operator/flint-operator/internal/relay/wire"
@@ -24,9 +25,10 @@ import (
 )
 
 // startFloor runs TestFloorProcess apart from the clients, as the gateway is, and returns its address.
-func (s *scene) startFloor(cat *corev1.Pod) (address string) {
+func (s *scene) startFloor(pod *corev1.Pod) (address string) {
 	floor := exec.Command(os.Args[0], "-test.run=TestFloorProcess")
-	floor.Env = append(os.Environ(), "GOGC=400", "FLOOR_NAMESPACE="+s.namespace, "FLOOR_POD_IP="+cat.Status.PodIP)
+	floor.Env = append(os.Environ(), "GOGC=400", "FLOOR_NAMESPACE="+s.namespace,
+		"FLOOR_BINDING="+pod.Labels[v1alpha1.BindingLabel], "FLOOR_POD_IP="+pod.Status.PodIP)
 	floor.Stderr = os.Stderr
 	stdin, _ := floor.StdinPipe()
 	stdout, _ := floor.StdoutPipe()
@@ -37,7 +39,7 @@ func (s *scene) startFloor(cat *corev1.Pod) (address string) {
 	return address
 }
 
-// TestFloorProcess forwards each body unparsed over one connection to cat in a
+// TestFloorProcess forwards each body unparsed over one connection to a
 // pod, with the gateway's own certificates, until its input ends.
 func TestFloorProcess(t *testing.T) {
 	if os.Getenv("FLOOR_POD_IP") == "" {
@@ -45,16 +47,16 @@ func TestFloorProcess(t *testing.T) {
 	}
 	identity, err := keeper.FollowGateway(t.Context(), harness.Client(), harness.System)
 	harness.Must(t, err)
-	var cat *wire.Conn
-	harness.Eventually(t, "cat", func() (err error) {
-		cat, err = wire.Dial(t.Context(), net.JoinHostPort(os.Getenv("FLOOR_POD_IP"), strconv.Itoa(wire.Port)), identity.RelayClient(os.Getenv("FLOOR_NAMESPACE"), "cat"))
+	var pod *wire.Conn
+	harness.Eventually(t, "the pod", func() (err error) {
+		pod, err = wire.Dial(t.Context(), net.JoinHostPort(os.Getenv("FLOOR_POD_IP"), strconv.Itoa(wire.Port)), identity.RelayClient(os.Getenv("FLOOR_NAMESPACE"), os.Getenv("FLOOR_BINDING")))
 		return err
 	})
-	// Lines come back in the order in which they went.
+	// Each line that comes back goes to the caller that has waited longest.
 	var order sync.Mutex
-	writer, waiting := envelope.NewWriter(cat), make(chan chan *envelope.Line, 1024)
+	writer, waiting := envelope.NewWriter(pod), make(chan chan *envelope.Line, 1024)
 	go func() {
-		for lines := envelope.NewReader(cat, 0); ; {
+		for lines := envelope.NewReader(pod, 0); ; {
 			line, err := lines.Next()
 			if err != nil {
 				return

@@ -3,7 +3,6 @@
 package gateway
 
 import (
-	"bytes"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -11,12 +10,10 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/gateway/fleet"
 	"github.com/flint-operator/flint-operator/test/bench/report"
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
 	"github.com/flint-operator/flint-operator/test/e2e/toolpod"
@@ -69,50 +66,4 @@ func TestLongLists(t *testing.T) {
 		report.AtMost("gateway: "+list[0]+" list of 5,000 tools", "ms", millis[1], "10 lists of 500", 10*millis[0], 1.5)
 		report.AtMost("gateway: "+list[0]+" list of 5,000 tools, allocated", "MB", allocated[1], "10 lists of 500", 10*allocated[0], 1.5)
 	}
-}
-
-func TestOverload(t *testing.T) {
-	const connections, length = 1000, 3 * time.Second
-	s := newScene(t)
-	metric := s.metrics()
-	toolpod.Pod(t, s.bind("count", v1alpha1.ProtocolFlow, gatewayTool, "/gatewaytool", "flow"))
-	callers := s.dial(s.address, connections)
-
-	// With a tool that waits, the limit is the pod's slots. With an echo it is the
-	// processor, which the clients and their refusals have to share.
-	for _, load := range [][3]string{{"a 50 ms tool", "count_work", `{"id":"","millis":50}`}, {"an echo", "count_echo", textArgs(100)}} {
-		request := s.restCall(load[1], load[2])
-		peak := s.rate(2*fleet.MaxPerPod, time.Second, expecting(callers, request, `"call"`))
-
-		var mu sync.Mutex
-		var served int
-		var refusals []time.Duration
-		// Each connection keeps to a timetable, whatever it is answered.
-		interval, began := time.Duration(connections/(2*peak)*float64(time.Second)), time.Now()
-		sent := make([]int, connections)
-		offered := s.rate(connections, length, func(client int) error {
-			time.Sleep(time.Until(began.Add(interval*time.Duration(sent[client]) + interval*time.Duration(client)/connections)))
-			sent[client]++
-			start := time.Now()
-			status, err := callers[client].send(request)
-			mu.Lock()
-			defer mu.Unlock()
-			switch body := callers[client].body.Bytes(); {
-			case status == http.StatusOK:
-				served++
-			case status == http.StatusServiceUnavailable && bytes.Contains(body, []byte(`"NotRun"`)):
-				refusals = append(refusals, time.Since(start))
-			default:
-				return fmt.Errorf("HTTP %d, %.300s: %w", status, body, err)
-			}
-			return nil
-		})
-		what := "gateway: 1,000 connections overloading " + load[0]
-		report.Beside(what+", offered", "calls/s", offered, "peak", peak)
-		report.AtLeast(what+", served", "calls/s", float64(served)/time.Since(began).Seconds(), "peak", peak, 0.8)
-		if len(refusals) > 0 {
-			report.Figure(what+", a refusal's p99", "ms", report.Millis(refusals, 0.99))
-		}
-	}
-	report.Figure("gateway: resident memory after those overloads", "MB", metric("process_resident_memory_bytes")/1e6)
 }

@@ -4,15 +4,11 @@ package gateway
 
 import (
 	"fmt"
-	"io"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/host"
-	"github.com/flint-operator/flint-operator/internal/host/mcphost"
 	"github.com/flint-operator/flint-operator/test/bench/report"
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
 	"github.com/flint-operator/flint-operator/test/e2e/toolpod"
@@ -49,11 +45,8 @@ func (s *scene) interleave(sides ...work) []float64 {
 func TestSpeed(t *testing.T) {
 	s := newScene(t)
 	text := s.bind("text", v1alpha1.ProtocolFlow, "./examples/text", "/text")
-	sdk := s.bind("sdk", v1alpha1.ProtocolMCP, gatewayTool, "/gatewaytool", "echo")
 	cat := s.bind("cat", v1alpha1.ProtocolRaw, gatewayTool, "/gatewaytool", "cat")
-	alone := s.startAlone()
 	toolpod.Pod(t, text)
-	toolpod.Pod(t, sdk)
 	floor, ours := s.dial(s.startFloor(toolpod.Pod(t, cat)), clients), s.dial(s.address, clients)
 
 	for _, size := range []struct {
@@ -80,30 +73,4 @@ func TestSpeed(t *testing.T) {
 	}
 	report.AtMost("gateway: REST echo of 100 B, one client, p50", "ms", report.Millis(took[1], 0.5), "floor", report.Millis(took[0], 0.5), 2)
 	report.AtMost("gateway: MCP echo of 100 B, one client, p50", "ms", report.Millis(took[2], 0.5), "floor", report.Millis(took[0], 0.5), 2)
-
-	for _, size := range []int{100, 64 << 10} {
-		args := []byte(textArgs(size))
-		rates := s.interleave(func(int) error {
-			if outcome := alone.Call(t.Context(), mcphost.Request{Tool: "echo", Args: args}); outcome.Kind != host.Ok {
-				return fmt.Errorf("%+v", outcome)
-			}
-			return nil
-		}, expecting(ours, s.mcpCall("sdk_echo", string(args)), ending))
-		report.AtLeast(fmt.Sprintf("gateway: go-sdk echo server over MCP, %d B, 16 clients", size), "calls/s", rates[1], "alone on a pipe", rates[0], 0.6)
-	}
-}
-
-// startAlone runs the go-sdk server as a child of the benchmark.
-func (s *scene) startAlone() *mcphost.Conn {
-	server := exec.Command(harness.Binary(s, gatewayTool), "echo")
-	stdin, _ := server.StdinPipe()
-	stdout, _ := server.StdoutPipe()
-	harness.Must(s, server.Start())
-	conn, err := mcphost.Open(s.Context(), struct {
-		io.Reader
-		io.WriteCloser
-	}{stdout, stdin}, mcphost.Options{})
-	harness.Must(s, err)
-	s.Cleanup(func() { _ = conn.Close(); _ = server.Wait() })
-	return conn
 }

@@ -3,7 +3,6 @@
 package relay
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 	"regexp"
@@ -47,30 +46,11 @@ func TestRelay(t *testing.T) {
 	}{{"100 B", 100, 50}, {"64 KiB", 64 << 10, 10}, {"1 MiB", 1 << 20, 3}} {
 		var ours, theirs []time.Duration
 		for range 60 {
-			ours = append(ours, roundTrips(t, relayed, size.bytes, size.rounds)...)
-			theirs = append(theirs, roundTrips(t, attached, size.bytes, size.rounds)...)
+			ours = append(ours, report.RoundTrips(t, relayed, size.bytes, size.rounds)...)
+			theirs = append(theirs, report.RoundTrips(t, attached, size.bytes, size.rounds)...)
 		}
 		report.AtMost("relay: round trip of "+size.name+", p50", "ms", report.Millis(ours, 0.5), "attach", report.Millis(theirs, 0.5), 1.0/3)
 	}
-}
-
-func roundTrips(t *testing.T, stream io.ReadWriter, size, rounds int) (took []time.Duration) {
-	sent, got := bytes.Repeat([]byte("x"), size), make([]byte, size)
-	for range rounds {
-		start := time.Now()
-		// What fits the buffers on the way needs no second goroutine.
-		if write := func() { _, _ = stream.Write(sent) }; size <= 4<<10 {
-			write()
-		} else {
-			go write()
-		}
-		_, err := io.ReadFull(stream, got)
-		took = append(took, time.Since(start))
-		if err != nil || !bytes.Equal(got, sent) {
-			t.Fatalf("the echo differs: %v", err)
-		}
-	}
-	return took
 }
 
 func attach(t *testing.T, pod *corev1.Pod) io.ReadWriter {
