@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 
@@ -25,26 +27,32 @@ func (o *options) stdioCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ws, err := o.attach(cmd.Context(), args[0])
+			conn := new(batchedConn)
+			ws, err := o.attach(cmd.Context(), args[0], conn)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = ws.CloseNow() }()
-			return o.copyStreams(cmd.Context(), ws)
+			return copyStreams(cmd.Context(), ws, batchedInput{o.In, conn}, o.Out)
 		},
 	}
 }
 
-func (o *options) attach(ctx context.Context, binding string) (*websocket.Conn, error) {
+// attach opens the stream over conn, which it connects.
+func (o *options) attach(ctx context.Context, binding string, conn *batchedConn) (*websocket.Conn, error) {
 	r, err := o.route(ctx)
 	if err != nil {
 		return nil, err
+	}
+	dial := func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+		conn.Conn, err = r.dial(ctx, network, address)
+		return conn, err
 	}
 	ws, resp, err := websocket.Dial(ctx, r.url+"/bindings/"+url.PathEscape(binding)+"/stdio", &websocket.DialOptions{
 		Subprotocols: []string{pipe.Subprotocol},
 		HTTPHeader:   http.Header{"Authorization": {"Bearer " + r.token}},
 		HTTPClient: &http.Client{
-			Transport:     &http.Transport{TLSClientConfig: r.tls, DialContext: r.dial},
+			Transport:     &http.Transport{TLSClientConfig: r.tls, DialContext: dial},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	})
@@ -56,10 +64,10 @@ func (o *options) attach(ctx context.Context, binding string) (*websocket.Conn, 
 }
 
 // copyStreams returns when the process's output has ended, whether or not our input has.
-func (o *options) copyStreams(ctx context.Context, ws *websocket.Conn) error {
+func copyStreams(ctx context.Context, ws *websocket.Conn, in io.Reader, out io.Writer) error {
 	// A connection that fails here fails the read below too, and with its reason.
-	go func() { _ = pipe.Send(ctx, ws, o.In) }()
-	err := pipe.Receive(ctx, ws, o.Out)
+	go func() { _ = pipe.Send(ctx, ws, in) }()
+	err := pipe.Receive(ctx, ws, out)
 	if closed, ok := errors.AsType[websocket.CloseError](err); ok {
 		return fmt.Errorf("the gateway ended the stream: %s", closed.Reason)
 	} else if err != nil {
