@@ -16,8 +16,8 @@ import (
 // declarer builds a process's listing from its tools.
 type declarer struct {
 	listing.Listing
-	// generated holds the listings of generated tools, by their text.
-	generated map[string]*listing.Listing
+	// generated holds the entries of generated tools, by listing and identity.
+	generated map[string]map[string]listing.Tool
 	names     map[reflect.Type]string
 	taken     map[string]bool
 	// module is that of the tool being declared, and of the types it brings in.
@@ -25,7 +25,7 @@ type declarer struct {
 }
 
 func newDeclarer(tools []Tool) (*declarer, error) {
-	d := &declarer{generated: map[string]*listing.Listing{}, names: map[reflect.Type]string{}, taken: map[string]bool{}}
+	d := &declarer{generated: map[string]map[string]listing.Tool{}, names: map[reflect.Type]string{}, taken: map[string]bool{}}
 	for _, t := range tools {
 		if t.listing == "" || d.generated[t.listing] != nil {
 			continue
@@ -34,7 +34,11 @@ func newDeclarer(tools []Tool) (*declarer, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tool %q: %w", t.identity, err)
 		}
-		d.generated[t.listing] = l
+		entries := make(map[string]listing.Tool, len(l.Tools))
+		for _, entry := range l.Tools {
+			entries[entry.Identity] = entry
+		}
+		d.generated[t.listing] = entries
 		for _, typ := range l.Types {
 			if !d.taken[typ.Identity] {
 				d.taken[typ.Identity] = true
@@ -46,12 +50,12 @@ func newDeclarer(tools []Tool) (*declarer, error) {
 }
 
 func (d *declarer) declare(t Tool, m *method) error {
-	if l := d.generated[t.listing]; l != nil {
-		i := slices.IndexFunc(l.Tools, func(entry listing.Tool) bool { return entry.Identity == t.identity })
-		if i < 0 {
+	if t.listing != "" {
+		entry, found := d.generated[t.listing][t.identity]
+		if !found {
 			return errors.New("its listing does not declare it; run flint-toolgen again")
 		}
-		d.Tools = append(d.Tools, l.Tools[i])
+		d.Tools = append(d.Tools, entry)
 		return nil
 	}
 	var name string

@@ -74,8 +74,8 @@ func NewServer(tools ...Tool) (*Server, error) {
 func (s *Server) Listing() ([]byte, error) { return s.listing.Format() }
 
 func newMethod(t Tool) (m *method, err error) {
-	if module, name := listing.Split(t.identity); module == "" || name == "" {
-		return nil, errors.New(`an identity is a module and a name, such as "./tools.word_count"`)
+	if err := listing.CheckIdentity(t.identity); err != nil {
+		return nil, err
 	}
 	m = &method{identity: t.identity, invoke: t.invoke}
 	if m.params, err = shapeOf(t.params); err != nil {

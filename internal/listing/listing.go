@@ -154,7 +154,7 @@ func Declarations(data []byte) ([]Declaration, error) {
 	return own, nil
 }
 
-// Parse reads a whole listing. Complete says whether its types make sense.
+// Parse reads a whole listing. Check says whether its types make sense.
 func Parse(data []byte) (*Listing, error) {
 	tools, types, err := split(data)
 	if err != nil {

@@ -1,6 +1,7 @@
 package listing_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -52,7 +53,9 @@ func TestBadListingNamesTheDeclaration(t *testing.T) {
 		{returning(`"Int"`, `{"identity":"./t.A","kind":"struct"}`), `type "./t.A": its kind is "struct"`},
 		{returning(`"Int"`, `{"identity":"./t.A","kind":"enum","variants":[{"name":"V"},{"name":"V"}]}`), `type "./t.A": the variant "V" appears twice`},
 		{returning(`"Int"`, record("./t.A", `"Int"`, `"Int"`)), `type "./t.A": the type parameter "Int"`},
-		{returning(`"Int"`, record("./t.A", ``, `{"./t.B":[{"Tuple":["./t.A"]}]}`), record("./t.B", `"T"`, `"T"`)), `type "./t.A": it always contains itself`},
+		{returning(`"Int"`, record("./t.A", ``, `{"./t.B":[{"Tuple":["./t.A"]}]}`), record("./t.B", `"T"`, `"T"`)), `type "./t.A": "./t.A" always contains itself`},
+		{returning(`"Int"`, record("./t.A", ``, `"./t.B"`), record("./t.B", ``, `"./t.B"`)), `"./t.B" always contains itself`},
+		{returning(strings.Repeat(`{"List":[`, 1024) + `"Int"` + strings.Repeat(`]}`, 1024)), "nested more than 1024 deep"},
 		{returning(`"Int"`, record("./t.A", `"T"`, `{"List":[{"./t.A":[{"Tuple":["T","T"]}]}]}`)), `type "./t.A": "./t.A" expands without end`},
 	} {
 		if _, err := complete(tc[0]); err == nil || !strings.Contains(err.Error(), tc[1]) {
@@ -66,6 +69,11 @@ func TestSchemasReferOnlyToRepeatedTypes(t *testing.T) {
 	for _, tc := range [][2]string{
 		{returning(`"./t.A"`, record("./t.A", ``, `"Int"`)), once},
 		{
+			returning(`{"Tuple":["./t.A","./t.A","./u.A","./u.A"]}`, record("./t.A", ``, `"Int"`), `{"identity":"./u.A","kind":"handle"}`),
+			`{"type":"array","prefixItems":[{"$ref":"#/$defs/A"},{"$ref":"#/$defs/A"},{"$ref":"#/$defs/A-1"},{"$ref":"#/$defs/A-1"}],` +
+				`"minItems":4,"maxItems":4,"$defs":{"A":` + once + `,"A-1":{"type":"string"}}}`,
+		},
+		{
 			returning(`"./t.A"`, record("./t.A", ``, `{"Option":["./t.A"]}`)),
 			`{"$ref":"#/$defs/A","type":"object","$defs":{"A":{"type":"object","properties":{"x":{"anyOf":[{"$ref":"#/$defs/A"},{"type":"null"}]}}}}}`,
 		},
@@ -77,5 +85,33 @@ func TestSchemasReferOnlyToRepeatedTypes(t *testing.T) {
 		if diff := cmp.Diff(tc[1], string(l.Tools[0].Result)); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+func TestSchemaDescribesVariantsWithNoPayload(t *testing.T) {
+	l, err := complete(returning(`"./t.A"`, `{"identity":"./t.A","kind":"enum","description":"How to pay.","variants":[
+		{"name":"Cod","description":"Cash on delivery."},{"name":"Card"},{"name":"Net","description":"By invoice."}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `{"type":"string","description":"How to pay. Cod: Cash on delivery.\nNet: By invoice.","enum":["Cod","Card","Net"]}`
+	if diff := cmp.Diff(want, string(l.Tools[0].Result)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// Written in place, this chain would be deeper than JSON libraries read or write.
+func TestALongChainOfTypesHasASchema(t *testing.T) {
+	const length = 6000
+	types := []string{record("./t.A0", ``, `"Int"`)}
+	for i := range length {
+		types = append(types, record(fmt.Sprint("./t.A", i+1), ``, fmt.Sprintf(`"./t.A%d"`, i)))
+	}
+	l, err := complete(returning(fmt.Sprintf(`"./t.A%d"`, length), types...))
+	if err != nil {
+		t.Fatalf("%.200s", err)
+	}
+	if got := strings.Count(string(l.Tools[0].Result), `"required":["x"]`); got != len(types) {
+		t.Errorf("the schema has %d of %d records", got, len(types))
 	}
 }

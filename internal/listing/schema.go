@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,11 +65,11 @@ func (types Types) fillSchemas(t *Tool) error {
 		if len(*into) > 0 {
 			return nil
 		}
-		in, err := types.instantiate(terms)
+		w := &schemaWriter{instances: types.newInstances(), refs: map[*instance]string{}, taken: map[string]bool{}}
+		err := w.add(terms)
 		if err != nil {
 			return err
 		}
-		w := &schemaWriter{instances: in, refs: map[string]string{}}
 		s := root(w)
 		s.Defs = w.defs
 		*into, err = json.Marshal(s)
@@ -85,11 +86,17 @@ func (types Types) fillSchemas(t *Tool) error {
 	return fill(&t.Error, []Term{*s.Error}, func(w *schemaWriter) schema { return w.root(*s.Error) })
 }
 
+// maxInlineDepth keeps a long chain of types from nesting deeper than readers of JSON allow.
+const maxInlineDepth = 16
+
 // schemaWriter writes a named type in place if it is used once, else in $defs.
 type schemaWriter struct {
 	*instances
-	defs members
-	refs map[string]string
+	defs  members
+	refs  map[*instance]string
+	taken map[string]bool
+	// depth counts the terms around the one being written, within its definition.
+	depth int
 }
 
 // root says at the top that a record is an object, since MCP asks for that.
@@ -102,6 +109,8 @@ func (w *schemaWriter) root(t Term) schema {
 }
 
 func (w *schemaWriter) term(t Term) schema {
+	w.depth++
+	defer func() { w.depth-- }()
 	switch Kind(t.Name) {
 	case Unit, Tuple:
 		return w.tuple(t.Of)
@@ -129,22 +138,23 @@ func (w *schemaWriter) term(t Term) schema {
 var notInRef = regexp.MustCompile(`\W+`)
 
 func (w *schemaWriter) named(t Term) schema {
-	key := t.String()
-	if w.uses[key] == 1 {
-		return w.body(w.byKey[key])
+	in := w.byKey[t.String()]
+	if in.uses == 1 && w.depth <= maxInlineDepth {
+		return w.body(in.Type)
 	}
-	if w.refs[key] == "" {
+	if w.refs[in] == "" {
 		_, name := Split(t.Name)
 		name = notInRef.ReplaceAllString(name, "_")
-		at := len(w.defs)
-		if slices.ContainsFunc(w.defs, func(m member) bool { return m.name == name }) {
+		at, depth := len(w.defs), w.depth
+		if w.taken[name] {
 			name += "-" + strconv.Itoa(at)
 		}
-		w.refs[key], w.defs = "#/$defs/"+name, append(w.defs, member{name: name})
-		body := w.body(w.byKey[key])
-		w.defs[at].schema = body
+		w.taken[name], w.refs[in] = true, "#/$defs/"+name
+		w.defs, w.depth = append(w.defs, member{name: name}), 0
+		body := w.body(in.Type)
+		w.defs[at].schema, w.depth = body, depth
 	}
-	return schema{Ref: w.refs[key]}
+	return schema{Ref: w.refs[in]}
 }
 
 func (w *schemaWriter) body(t *Type) schema {
@@ -190,7 +200,7 @@ func (w *schemaWriter) record(fields []Field) schema {
 
 func (w *schemaWriter) enum(variants []Variant) schema {
 	var forms []schema
-	var bare []string
+	var bare, notes []string
 	for _, v := range variants {
 		var payload schema
 		switch {
@@ -202,6 +212,9 @@ func (w *schemaWriter) enum(variants []Variant) schema {
 			payload = w.term(v.Values[0])
 		default:
 			bare = append(bare, v.Name)
+			if v.Description != "" {
+				notes = append(notes, v.Name+": "+v.Description)
+			}
 			continue
 		}
 		forms = append(forms, schema{
@@ -210,7 +223,7 @@ func (w *schemaWriter) enum(variants []Variant) schema {
 		})
 	}
 	if bare != nil {
-		forms = slices.Insert(forms, 0, schema{Type: "string", Enum: bare})
+		forms = slices.Insert(forms, 0, schema{Type: "string", Description: strings.Join(notes, "\n"), Enum: bare})
 	}
 	switch len(forms) {
 	case 0:

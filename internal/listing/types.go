@@ -1,7 +1,6 @@
 package listing
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -46,7 +45,7 @@ func (s Signature) Terms() []Term {
 func (t *Type) Terms() []Term {
 	terms := termsOf(t.Fields)
 	for _, v := range t.Variants {
-		terms = slices.Concat(terms, v.Values, termsOf(v.Fields))
+		terms = append(append(terms, v.Values...), termsOf(v.Fields)...)
 	}
 	return terms
 }
@@ -111,53 +110,4 @@ func rewriteTerms(terms []Term, fn func(Term) Term) []Term {
 		out[i] = fn(out[i])
 	}
 	return out
-}
-
-// Generic types that refer to each other can multiply without end.
-const (
-	maxInstanceName = 2000
-	maxInstances    = 10_000
-)
-
-// instances holds named types with their type arguments filled in, by Term.String.
-type instances struct {
-	types Types
-	byKey map[string]*Type
-	uses  map[string]int
-}
-
-func (types Types) instantiate(terms []Term) (*instances, error) {
-	in := &instances{types: types, byKey: map[string]*Type{}, uses: map[string]int{}}
-	return in, in.add(terms)
-}
-
-func (in *instances) add(terms []Term) error {
-	for _, term := range terms {
-		next := term.Of
-		if generic := in.types[term.Name]; generic != nil {
-			key := term.String()
-			if in.uses[key]++; in.uses[key] > 1 {
-				continue
-			}
-			if len(key) > maxInstanceName || len(in.byKey) >= maxInstances {
-				return fmt.Errorf("%q expands without end, or to more than %d types; a recursive type must pass its type parameters on unchanged",
-					term.Name, maxInstances)
-			}
-			in.byKey[key] = generic.rewrite(substitute(generic.Generics, term.Of), true)
-			next = in.byKey[key].Terms()
-		}
-		if err := in.add(next); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func substitute(names []string, args []Term) func(Term) Term {
-	return func(t Term) Term {
-		if i := slices.Index(names, t.Name); i >= 0 {
-			return args[i]
-		}
-		return Term{Name: t.Name, Of: rewriteTerms(t.Of, substitute(names, args))}
-	}
 }

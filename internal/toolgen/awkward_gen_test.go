@@ -107,14 +107,14 @@ func Bind(impl Tools) []toolkit.Tool {
 	}
 }
 
-const toolsListing = `{"tools":[` +
-	"{\"identity\":\"./tools.func\",\"fingerprint\":\"3\",\"result\":{\"title\":\"kept\"},\"signature\":{\"parameters\":[{\"name\":\"type\",\"description\":\"A keyword.\",\"type\":\"Text\"},{\"name\":\"ctx\",\"type\":\"Bool\"},{\"name\":\"string\",\"type\":\"./tools.Tools\"},{\"name\":\"user_id\",\"type\":\"Text\"},{\"name\":\"userID\",\"type\":\"Text\"},{\"name\":\"2fa\",\"type\":\"Text\"},{\"name\":\"名前\",\"type\":\"Text\"},{\"name\":\"a,`\\\"\",\"type\":\"Text\"}],\"result\":\"Text\",\"error\":{\"./tools.Bind\":[\"Text\",\"Int\"]}}}," +
-	`{"identity":"./tools.lookup","fingerprint":"4","signature":{"generics":["K"],"parameters":[{"name":"table","type":{"Dict":["K","Int"]}},{"name":"by","type":{"Dict":["./tools.Tools",{"Tuple":["Int"]}]}}],"result":"Unit"}},` +
-	"{\"identity\":\"./tools.search\",\"fingerprint\":\"2\",\"description\":\"Ends */ a comment.\\r\\n+build ignore\\ngo:generate false\\n`quoted` \\u001b[2J \u202e\",\"signature\":{\"parameters\":[],\"result\":\"./tools.Item\"}}," +
-	`{"identity":"./web.search","fingerprint":"1","signature":{"parameters":[],"result":"./web.Item"}}` +
-	`],"types":[` +
-	`{"identity":"./tools.Bind","kind":"enum","generics":["WebItem","t"],"variants":[{"name":"Enum"},{"name":"-","fields":[{"name":"by","type":{"Dict":["WebItem","t"]}},{"name":"item","type":"./web.Item"}]}]},` +
-	`{"identity":"./tools.Item","kind":"enum"},` +
-	`{"identity":"./tools.Tools","kind":"enum","variants":[{"name":"a"},{"name":"A","description":"Not a."}]},` +
-	`{"identity":"./web.Item","kind":"record"}` +
-	`]}`
+const toolsListing = `{"tools":[
+	{"identity":"./tools.func","fingerprint":"3","result":{"title":"kept"},"signature":{"parameters":[{"name":"type","description":"A keyword.","type":"Text"},{"name":"ctx","type":"Bool"},{"name":"string","type":"./tools.Tools"},{"name":"user_id","type":"Text"},{"name":"userID","type":"Text"},{"name":"2fa","type":"Text"},{"name":"名前","type":"Text"},{"name":"a,\u0060\"","type":"Text"}],"result":"Text","error":{"./tools.Bind":["Text","Int"]}}},
+	{"identity":"./tools.lookup","fingerprint":"4","signature":{"generics":["K"],"parameters":[{"name":"table","type":{"Dict":["K","Int"]}},{"name":"by","type":{"Dict":["./tools.Tools",{"Tuple":["Int"]}]}}],"result":"Unit"}},
+	{"identity":"./tools.search","fingerprint":"2","description":"Ends */ a comment.\r\n+build ignore\ngo:generate false\n\u0060quoted\u0060 \u001b[2J \u202e","signature":{"parameters":[],"result":"./tools.Item"}},
+	{"identity":"./web.search","fingerprint":"1","signature":{"parameters":[],"result":"./web.Item"}}
+],"types":[
+	{"identity":"./tools.Bind","kind":"enum","generics":["WebItem","t"],"variants":[{"name":"Enum"},{"name":"-","fields":[{"name":"by","type":{"Dict":["WebItem","t"]}},{"name":"item","type":"./web.Item"}]}]},
+	{"identity":"./tools.Item","kind":"enum"},
+	{"identity":"./tools.Tools","kind":"enum","variants":[{"name":"a"},{"name":"A","description":"Not a."}]},
+	{"identity":"./web.Item","kind":"record"}
+]}`

@@ -30,7 +30,7 @@ func Write(path string, code []byte) error {
 	return os.WriteFile(path, code, 0o644)
 }
 
-var embeddedEntry = regexp.MustCompile(`(?m)^\t.\{\\?"identity\\?":\\?"([^"\\]+).*\}`)
+var embeddedEntry = regexp.MustCompile(`(?m)^\t\{"identity":"([^"]+).*\}`)
 
 // Check returns an error, naming the declarations that differ, unless path holds code.
 func Check(path string, code []byte) error {

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/flint-operator/flint-operator/internal/listing"
 )
 
@@ -40,8 +38,7 @@ func Generate(data []byte, opts Options) ([]byte, error) {
 		return nil, err
 	}
 	// The process derives missing schemas when it starts, so they need not be embedded.
-	completed := listing.Listing{Tools: slices.Clone(l.Tools), Types: l.Types}
-	if err := completed.Complete(); err != nil {
+	if err := l.Check(); err != nil {
 		return nil, err
 	}
 	g := newGenerator(l)
@@ -182,36 +179,4 @@ func (g *generator) bind() {
 		g.printf("),\n")
 	}
 	g.printf("}\n}\n\n")
-}
-
-// embed writes the listing with one entry a line, so that a diff shows which changed.
-func (g *generator) embed() error {
-	tools, err := jsonLines(g.Tools)
-	if err != nil {
-		return err
-	}
-	types, err := jsonLines(g.Types)
-	if err != nil {
-		return err
-	}
-	var pieces []string
-	for _, piece := range slices.Concat([]string{`{"tools":[`}, tools, []string{`],"types":[`}, types, []string{`]}`}) {
-		pieces = append(pieces, literal(piece))
-	}
-	g.printf("const toolsListing = %s\n", strings.Join(pieces, " +\n"))
-	return nil
-}
-
-func jsonLines[T any](entries []T) ([]string, error) {
-	lines := make([]string, len(entries))
-	for i, entry := range entries {
-		data, err := json.Marshal(entry)
-		if err != nil {
-			return nil, err
-		}
-		if lines[i] = string(data); i < len(entries)-1 {
-			lines[i] += ","
-		}
-	}
-	return lines, nil
 }

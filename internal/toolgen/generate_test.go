@@ -14,9 +14,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/flint-operator/flint-operator/internal/envelope"
@@ -138,7 +140,7 @@ var (
 		rapid.StringN(1, 4, -1).Filter(func(s string) bool { return !strings.Contains(s, ".") }),
 	)
 	descriptions = rapid.Map(rapid.SliceOfN(rapid.OneOf(
-		rapid.SampledFrom([]string{"\n", "\n\n", "\r", "+build x", "go:build x", "*/", "`", "  ", "\t", " - ", "1. ", "# ", "''", "\uFEFF", "word"}), rapid.String(),
+		rapid.SampledFrom([]string{"\n", "\n\n", "\r", "+build x", "go:build x", "*/", "`", "  ", "\t", " - ", "1. ", "# ", "''", "\uFEFF", "\U000E0001", "word"}), rapid.String(),
 	), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
 )
 
@@ -185,6 +187,11 @@ func TestAnyNamesGiveCleanStableCode(t *testing.T) {
 		}
 		files := token.NewFileSet()
 		file := must(parser.ParseFile(files, "", code, parser.ParseComments))
+		literal := file.Decls[len(file.Decls)-1].(*ast.GenDecl).Specs[0].(*ast.ValueSpec).Values[0].(*ast.BasicLit)
+		embedded := must(listing.Parse([]byte(must(strconv.Unquote(literal.Value)))))
+		if diff := cmp.Diff(l.Index(), embedded.Index()); diff != "" {
+			t.Fatalf("the embedded types differ:\n%s", diff)
+		}
 		for _, group := range file.Comments {
 			for _, c := range group.List {
 				if _, directive := ast.ParseDirective(c.Slash, c.Text); directive {

@@ -15,14 +15,20 @@ import (
 // scope is the set of Go names that are taken in one place.
 type scope map[string]bool
 
-// claim takes name, or name with the first free number after it.
-func (s scope) claim(name string, avoid ...string) string {
+// free returns name, or name with the first free number after it.
+func (s scope) free(name string, avoid ...string) string {
 	free := name
 	for n := 2; s[free] || slices.Contains(avoid, free); n++ {
 		free = name + strconv.Itoa(n)
 	}
-	s[free] = true
 	return free
+}
+
+// claim takes the name that free returns.
+func (s scope) claim(name string, avoid ...string) string {
+	name = s.free(name, avoid...)
+	s[name] = true
+	return name
 }
 
 // claimAll names identities. All that would share a name get their module's in

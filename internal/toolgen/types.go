@@ -116,10 +116,9 @@ func (g *generator) typeParams(t *listing.Type) typeParams {
 	if len(t.Generics) == 0 {
 		return p
 	}
-	taken := maps.Clone(g.top)
 	var names []string
 	for _, name := range t.Generics {
-		p.bound[name] = taken.claim(exported(name))
+		p.bound[name] = g.top.free(exported(name), names...)
 		names = append(names, p.bound[name])
 	}
 	p.declared, p.passed = "["+strings.Join(names, ", ")+" any]", brackets(names)
