@@ -226,7 +226,6 @@ func TestRawValuesKeepTheirOrder(t *testing.T) {
 	}
 }
 
-// FuzzCodec checks that whatever decodes has one canonical form.
 func TestRawValuesDoNotRepeat(t *testing.T) {
 	nine, ten := toolkit.Raw("9"), toolkit.Raw("10")
 	if got := must(toolkit.Marshal(toolkit.Set[toolkit.Raw]{nine, nine, ten, nine})); string(got) != "[9,10]" {
@@ -249,6 +248,7 @@ func TestRawIsJSONToEncodingJSON(t *testing.T) {
 	}
 }
 
+// FuzzCodec checks that whatever decodes has one canonical form.
 func FuzzCodec(f *testing.F) {
 	for seed := range 30 {
 		f.Add(must(toolkit.Marshal(values(2).Example(seed))))

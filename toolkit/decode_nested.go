@@ -57,9 +57,12 @@ func (d *decoder) tuple(s *shape, v reflect.Value) error {
 	})
 }
 
+// grow adds an element. It doubles, where append would copy a long list five times over.
 func grow(slice reflect.Value) reflect.Value {
 	n := slice.Len()
-	slice.Grow(1)
+	if n == slice.Cap() {
+		slice.Grow(max(n, 2))
+	}
 	slice.SetLen(n + 1)
 	return slice.Index(n)
 }
@@ -132,14 +135,17 @@ func (d *decoder) record(s *shape, v reflect.Value) error {
 	if len(s.fields) > len(few) {
 		seen = make([]bool, len(s.fields))
 	}
-	_, err := d.each('{', s, func(int) error {
+	_, err := d.each('{', s, func(i int) error {
 		name, err := d.name()
 		if err != nil {
 			return err
 		}
-		i, known := s.byName[string(name)]
-		if !known {
-			return d.SkipValue()
+		// Members mostly come in their declared order.
+		if i >= len(s.fields) || s.fields[i].name != string(name) {
+			var known bool
+			if i, known = s.byName[string(name)]; !known {
+				return d.SkipValue()
+			}
 		}
 		seen[i] = true
 		f := &s.fields[i]

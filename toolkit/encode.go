@@ -33,6 +33,8 @@ func encode(dst []byte, s *shape, v reflect.Value) ([]byte, error) {
 type encoder struct {
 	out   []byte
 	depth int
+	// ranks is scratch space, which each Set and Dict is sorted in.
+	ranks []byte
 }
 
 func (e *encoder) value(s *shape, v reflect.Value) (err error) {
@@ -112,18 +114,22 @@ func (e *encoder) each(brackets string, n int, item func(i int) error) error {
 func (e *encoder) record(s *shape, v reflect.Value) error {
 	return e.each("{}", len(s.fields), func(i int) error {
 		f := &s.fields[i]
-		switch member := f.of(v); {
-		case f.shape.kind != kindOption:
-			return e.member(f.name, f.shape, member)
-		case !member.IsNil():
-			return e.member(f.name, f.shape.elem, member.Elem())
+		shape, member := f.shape, f.of(v)
+		if shape.kind == kindOption {
+			if member.IsNil() {
+				return nil
+			}
+			shape, member = shape.elem, member.Elem()
 		}
-		return nil
+		e.out = append(e.out, f.label...)
+		return e.value(shape, member)
 	})
 }
 
 func (e *encoder) sorted(s *shape, v reflect.Value) error {
-	items, err := (&ranker{depth: e.depth}).sort(s, v)
+	r := ranker{out: e.ranks[:0], depth: e.depth}
+	items, err := r.sort(s, v)
+	e.ranks = r.out
 	switch {
 	case err != nil:
 		return err

@@ -96,6 +96,7 @@ func (r *ranker) collection(s *shape, v reflect.Value) error {
 }
 
 func rankText[T string | []byte](dst []byte, text T) []byte {
+	dst = slices.Grow(dst, len(text)+2)
 	for i := range len(text) {
 		if dst = append(dst, text[i]); text[i] == 0 {
 			dst = append(dst, rankMore)

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/flint-operator/flint-operator/internal/envelope"
 	"github.com/flint-operator/flint-operator/internal/listing"
 )
 
@@ -50,7 +51,9 @@ type shape struct {
 
 type field struct {
 	name, doc string
-	index     []int
+	// label is the name as it comes before a value in JSON.
+	label string
+	index []int
 	// shape is nil for a variant with no payload.
 	shape *shape
 }
@@ -247,6 +250,7 @@ func (s *shape) add(f field) error {
 	if _, taken := s.byName[f.name]; taken {
 		return fmt.Errorf("%s uses the name %q twice", s.typ, f.name)
 	}
+	f.label = string(envelope.AppendQuote(nil, f.name)) + ":"
 	s.byName[f.name] = len(s.fields)
 	s.fields = append(s.fields, f)
 	return nil
