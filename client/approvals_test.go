@@ -54,6 +54,19 @@ func TestAMalformedRowDoesNotStopTheOthers(t *testing.T) {
 	}
 }
 
+func TestAListOfScrapsIsRefusedWhole(t *testing.T) {
+	t.Parallel()
+	rows, err := serve(t, reply(200, approvals(goodRow, strings.Repeat("1,", 100_000)+"1"))).Approvals(t.Context())
+	if wantError(t, err, client.CodeInternalError, "are no rows"); rows != nil {
+		t.Errorf("rows = %+v", rows)
+	}
+	// However many real rows have a status of a newer daemon, the others are still read.
+	newer := strings.Repeat(row("pending", "expired")+",", 5000)
+	if rows, err = serve(t, reply(200, approvals(newer+goodRow))).Approvals(t.Context()); len(rows) != 1 {
+		t.Errorf("got %d rows, %.200v", len(rows), err)
+	}
+}
+
 // inTurn gives each answer once, and the last from then on. An empty one is a 503.
 func inTurn(answers ...string) http.HandlerFunc {
 	var n atomic.Int32

@@ -38,12 +38,18 @@ func (e *MalformedRowsError) Error() string {
 // to megabytes, where encoding/json is several times slower.
 func decodeRows(a *answer) (rows []Approval, malformed []MalformedRow, err error) {
 	const typicalRowBytes = 400
+	// A real row is never under 100 bytes. Without a bound, "[1,1,1,…]" would take
+	// fifty times its size in memory.
+	mostMalformed := 100 + len(a.body)/100
 	list, err := a.open("approvals", func(i int) int {
 		if at(a.body, i) != '[' {
 			return skipValue(a.body, i, 1)
 		}
 		rows, malformed = make([]Approval, 0, len(a.body)/typicalRowBytes), nil
 		return walkArray(a.body, i, 1, func(i int) int {
+			if len(malformed) > mostMalformed {
+				return skipValue(a.body, i, 2)
+			}
 			row, end, why := decodeRow(a.body, i)
 			if why == nil {
 				rows = append(rows, row)
@@ -57,8 +63,12 @@ func decodeRows(a *answer) (rows []Approval, malformed []MalformedRow, err error
 			return end
 		})
 	})
-	if err == nil && list[0] != '[' {
+	switch {
+	case err != nil:
+	case list[0] != '[':
 		err = a.misshapen("approvals", errors.New("it is no list"))
+	case len(malformed) > mostMalformed:
+		err = a.misshapen("approvals", fmt.Errorf("more than %d of its items are no rows", mostMalformed))
 	}
 	return rows, malformed, err
 }
