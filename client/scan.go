@@ -1,13 +1,5 @@
 package client
 
-import (
-	"bytes"
-	"encoding/binary"
-	"encoding/json"
-	"math/bits"
-	"unicode/utf8"
-)
-
 // This file finds the ends of JSON values and checks their syntax in one pass.
 // encoding/json would cost several network round trips on a large result, only
 // to hand the same bytes back. Every skip function takes the index of a value's
@@ -25,7 +17,7 @@ func validJSON(b []byte) bool {
 }
 
 func skipSpace(b []byte, i int) int {
-	for i < len(b) && b[i] <= ' ' && (b[i] == ' ' || b[i] == '\n' || b[i] == '\t' || b[i] == '\r') {
+	for uint(i) < uint(len(b)) && isSpace[b[i]] {
 		i++
 	}
 	return i
@@ -38,26 +30,88 @@ func at(b []byte, i int) byte {
 	return 0
 }
 
+// skipValue is one function with a label for each state, because a call for each
+// token is slow on small records.
 func skipValue(b []byte, i, depth int) int {
-	switch at(b, i) {
-	case '"':
-		return skipString(b, i)
-	case '{':
-		return walkObject(b, i, depth, nil)
-	case '[':
-		return walkArray(b, i, depth, nil)
-	case 't':
-		return skipWord(b, i, "true")
-	case 'f':
-		return skipWord(b, i, "false")
-	case 'n':
-		return skipWord(b, i, "null")
+	// closer ends the innermost open array or object, and outer holds those around it.
+	closer, outer := byte(0), make([]byte, 0, 32)
+value:
+	switch c := at(b, i); {
+	case c == '"':
+		if i = skipPlain(b, i+1); at(b, i) == '"' {
+			i++
+		} else {
+			i = endString(b, i)
+		}
+	case c-'1' < 9:
+		if i = skipDigits(b, i); at(b, i) == '.' || at(b, i)|0x20 == 'e' {
+			i = endNumber(b, i)
+		}
+	case c == '{' || c == '[':
+		if depth+len(outer) >= maxDepth {
+			return bad
+		}
+		// In ASCII, each closing bracket is two after its opening one.
+		closer, outer = c+2, append(outer, closer)
+		if i = skipSpace(b, i+1); at(b, i) != closer {
+			goto item
+		}
+	case c == 't':
+		i = skipWord(b, i, "true")
+	case c == 'f':
+		i = skipWord(b, i, "false")
+	case c == 'n':
+		i = skipWord(b, i, "null")
+	case isSpace[c]:
+		i = skipSpace(b, i)
+		goto value
+	default:
+		i = skipNumber(b, i)
 	}
-	return skipNumber(b, i)
+	for closer != 0 {
+		c := at(b, i)
+		switch i++; {
+		case c == ',':
+			goto item
+		case c == closer:
+			closer, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case !isSpace[c]:
+			return bad
+		}
+	}
+	return i
+
+item:
+	if closer == ']' {
+		goto value
+	}
+	if i = seek(b, i, '"'); i == bad {
+		return bad
+	}
+	if i = skipPlain(b, i+1); at(b, i) == '"' {
+		i++
+	} else {
+		i = endString(b, i)
+	}
+	if i = seek(b, i, ':'); i == bad {
+		return bad
+	}
+	i++
+	goto value
 }
 
-// walkObject skips an object. If visit is not nil, it is given each member's
-// quoted key and the start of its value, and must skip that value.
+// seek returns the index of c, which must come next but for white space.
+func seek(b []byte, i int, c byte) int {
+	if at(b, i) != c {
+		if i = skipSpace(b, i); at(b, i) != c {
+			return bad
+		}
+	}
+	return i
+}
+
+// walkObject skips an object. visit is given each member's quoted key and the
+// start of its value, and must skip that value.
 func walkObject(b []byte, i, depth int, visit func(key []byte, i int) int) int {
 	if at(b, i) != '{' || depth >= maxDepth {
 		return bad
@@ -74,12 +128,7 @@ func walkObject(b []byte, i, depth int, visit func(key []byte, i int) int) int {
 		if i = skipSpace(b, end); at(b, i) != ':' {
 			return bad
 		}
-		if i = skipSpace(b, i+1); visit != nil {
-			i = visit(key, i)
-		} else {
-			i = skipValue(b, i, depth+1)
-		}
-		if i == bad {
+		if i = visit(key, skipSpace(b, i+1)); i == bad {
 			return bad
 		}
 		switch i = skipSpace(b, i); at(b, i) {
@@ -94,7 +143,7 @@ func walkObject(b []byte, i, depth int, visit func(key []byte, i int) int) int {
 	return bad
 }
 
-// walkArray skips an array. If visit is not nil, it must skip each element.
+// walkArray skips an array. visit must skip each element.
 func walkArray(b []byte, i, depth int, visit func(i int) int) int {
 	if at(b, i) != '[' || depth >= maxDepth {
 		return bad
@@ -103,12 +152,7 @@ func walkArray(b []byte, i, depth int, visit func(i int) int) int {
 		return i + 1
 	}
 	for {
-		if visit != nil {
-			i = visit(i)
-		} else {
-			i = skipValue(b, i, depth+1)
-		}
-		if i == bad {
+		if i = visit(i); i == bad {
 			return bad
 		}
 		switch i = skipSpace(b, i); at(b, i) {
@@ -138,6 +182,11 @@ func skipNumber(b []byte, i int) int {
 	} else {
 		i = skipDigits(b, i)
 	}
+	return endNumber(b, i)
+}
+
+// endNumber skips a number's fraction and exponent, if it has them.
+func endNumber(b []byte, i int) int {
 	if at(b, i) == '.' {
 		i = skipDigits(b, i+1)
 	}
@@ -161,56 +210,15 @@ func skipDigits(b []byte, start int) int {
 	return i
 }
 
-// special sets the top bit of the first byte in word that is a quote, a
-// backslash or a control character. Later bytes may be marked wrongly.
-func special(word uint64) uint64 {
-	const ones = 0x0101010101010101
-	// Flipping bit 1 moves the quote next to the control characters.
-	return ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & (ones * 0x80)
-}
-
-func skipString(b []byte, i int) int {
-	for i++; ; {
-		for i+8 <= len(b) {
-			if mask := special(binary.LittleEndian.Uint64(b[i : i+8])); mask != 0 {
-				i += bits.TrailingZeros64(mask) >> 3
-				break
-			}
-			i += 8
-		}
-		switch c := at(b, i); {
-		case c == '"':
-			return i + 1
-		case c < ' ':
-			return bad
-		case c != '\\':
-			i++
-		case shortEscape[at(b, i+1)]:
-			i += 2
-		case at(b, i+1) == 'u' && hexDigit[at(b, i+2)] && hexDigit[at(b, i+3)] && hexDigit[at(b, i+4)] && hexDigit[at(b, i+5)]:
-			i += 6
-		default:
-			return bad
-		}
-	}
-}
-
-// Tables, because a processor cannot predict which escape comes next.
-var shortEscape, hexDigit = byteSet(`"\/bfnrt`), byteSet("0123456789abcdefABCDEF")
+var (
+	isSpace       = byteSet(" \t\r\n")
+	isShortEscape = byteSet(`"\/bfnrt`)
+	isHex         = byteSet("0123456789abcdefABCDEF")
+)
 
 func byteSet(members string) (set [256]bool) {
 	for i := range len(members) {
 		set[members[i]] = true
 	}
 	return set
-}
-
-// unquote returns the text of a valid JSON string. It may point into quoted.
-func unquote(quoted []byte) []byte {
-	if inner := quoted[1 : len(quoted)-1]; bytes.IndexByte(inner, '\\') < 0 && utf8.Valid(inner) {
-		return inner
-	}
-	var text string
-	_ = json.Unmarshal(quoted, &text) // the syntax has been checked
-	return []byte(text)
 }

@@ -27,18 +27,32 @@ func agreesWithEncodingJSON(t rapid.TB, text []byte) {
 
 func TestTheScannerAgreesWithEncodingJSON(t *testing.T) {
 	t.Parallel()
-	const sample = `{"a\u00e9\n":[-0.5e+10,0,12E3,true,false,null,{},[]], "` + "long enough for several words: é ! # ] \x7f" + `":"\\\"\/"}`
+	const sample = `{"a\u00e9\n":[-0.5e+10,0,12E3,true,false,null,{},[ ],{"k" : 1.5, "\t":[2]}], "` + "long enough for several words: é ! # ] \x7f" + `":"\\\"\/"}`
 	for i := range len(sample) {
 		agreesWithEncodingJSON(t, []byte(sample[:i]))
 		for c := range 256 {
 			changed := []byte(sample)
 			changed[i] = byte(c)
 			agreesWithEncodingJSON(t, changed)
+			// The last bytes of a text take another path than the rest.
+			agreesWithEncodingJSON(t, append(changed, strings.Repeat(" ", blockSize)...))
 		}
 	}
 	for _, depth := range []int{maxDepth, maxDepth + 1} {
 		agreesWithEncodingJSON(t, []byte(strings.Repeat("[", depth)+strings.Repeat("]", depth)))
 	}
+	for gap := range 2*blockSize + 2 {
+		for _, piece := range []string{`\"`, `\\`, `\\\"`, `\\"`, `\u00e9`, `\u00g9`, `\x`, `\\x`, `\n!#]`, "\t", `"`} {
+			agreesWithEncodingJSON(t, []byte(`"\n`+strings.Repeat("a", gap)+piece+strings.Repeat("b", blockSize)+`"`))
+		}
+	}
+	token := rapid.SampledFrom([]string{"[", "]", "{", "}", ",", ":", " ", `"a"`, `"a":`, "0", "1", "-", ".", "e", "true", "null"})
+	rapid.Check(t, func(t *rapid.T) {
+		tokens := rapid.SliceOf(token).Draw(t, "tokens")
+		for i := range tokens {
+			agreesWithEncodingJSON(t, []byte(strings.Join(tokens[i:], "")))
+		}
+	})
 	// Long strings take another path than short ones.
 	piece := rapid.SampledFrom([]string{"a", "é", strings.Repeat("x", 31), strings.Repeat("y", 300), `\"`, `\\`, `\n`, `\`, `"`, "\n", `\u12`, `","`})
 	rapid.Check(t, func(t *rapid.T) {
