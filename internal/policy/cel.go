@@ -8,15 +8,10 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/checker"
 	"github.com/google/cel-go/ext"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
-
-// costLimit bounds one evaluation, in CEL's units. Admission refuses a rule whose
-// worst case is above it, so an agent cannot push a rule over with a large manifest.
-const costLimit = 1_000_000
 
 // subject is what a rule sees. It leaves out the code, which a request may lack.
 type subject struct {
@@ -89,26 +84,9 @@ func compile(match string) (cel.Program, error) {
 	if ast.OutputType() != cel.BoolType {
 		return nil, fmt.Errorf("it gives a %s, and must give a bool", ast.OutputType())
 	}
-	cost, err := env.EstimateCost(ast, schemaSizes{})
+	options, err := costOptions(env, ast)
 	if err != nil {
 		return nil, err
 	}
-	if cost.Max > costLimit {
-		return nil, fmt.Errorf("it may cost %d on the largest manifest, and the limit is %d; use fewer nested loops", cost.Max, costLimit)
-	}
-	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
-}
-
-// schemaSizes tells the cost estimate how large the API lets a subject be.
-type schemaSizes struct{}
-
-func (schemaSizes) EstimateSize(node checker.AstNode) *checker.SizeEstimate {
-	if node.Type().Kind() == cel.ListKind {
-		return &checker.SizeEstimate{Max: 20}
-	}
-	return &checker.SizeEstimate{Max: 253}
-}
-
-func (schemaSizes) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
-	return nil
+	return env.Program(ast, append(options, cel.EvalOptions(cel.OptOptimize))...)
 }

@@ -56,13 +56,16 @@ func Compile(policy *v1alpha1.ApprovalPolicy) *Compiled {
 // Match returns what the policies say about a subject in a namespace with these labels.
 func Match(policies []*Compiled, namespace labels.Set, subject v1alpha1.Subject) approval.Rules {
 	var out approval.Rules
-	vars := variables(subject)
+	vars, bounded := variables(subject), fits(subject)
 	for _, policy := range policies {
 		if !policy.selector.Matches(namespace) {
 			continue
 		}
 		out.TrustedWriters = append(out.TrustedWriters, policy.trustedWriters...)
 		for _, r := range policy.rules {
+			if r.Err == nil && !bounded {
+				r.Err = errTooLarge
+			}
 			if r.Err == nil {
 				value, _, err := r.program.Eval(vars)
 				if value == types.False {

@@ -105,3 +105,33 @@ func TestOneSubjectMatchesAlikeHoweverItIsWritten(t *testing.T) {
 		t.Errorf("got %#v, with the faults %v", got, policy.Faults)
 	}
 }
+
+func TestNoRuleRunsWithoutABound(t *testing.T) {
+	const nested = `subject.manifest.hosts.all(a, subject.manifest.hosts.all(b, subject.manifest.hosts.all(c, a != "")))`
+	hosts := func(n int) (subject v1alpha1.Subject) {
+		for i := range n {
+			subject.Manifest.Hosts = append(subject.Manifest.Hosts, fmt.Sprint("host-", i))
+		}
+		return subject
+	}
+	// The estimate can only guess the size of a list that comes out of a map.
+	guessed := `[{"n": [` + strings.Repeat("0, ", 200) + `0]}].all(m, m.n.all(a, m.n.all(b, m.n.all(c, a == 0))))`
+	shadowed := strings.NewReplacer("m,", "subject,", "m.n", "subject.n").Replace(guessed)
+	for _, c := range []struct {
+		match   string
+		subject v1alpha1.Subject
+		want    string
+	}{
+		{nested, hosts(maxItems), "<nil>"},
+		{nested, hosts(10_000), errTooLarge.Error()},
+		{"true", v1alpha1.Subject{Manifest: v1alpha1.Manifest{FS: strings.Repeat("é", maxLength)}}, "<nil>"},
+		{"true", v1alpha1.Subject{Manifest: v1alpha1.Manifest{FS: strings.Repeat("e", maxLength+1)}}, errTooLarge.Error()},
+		{guessed, hosts(1), "cost limit exceeded"},
+		{shadowed, hosts(1), "cost limit exceeded"},
+	} {
+		got := Match([]*Compiled{Compile(withMatch(c.match))}, nil, c.subject).Matched
+		if len(got) != 1 || !strings.Contains(fmt.Sprint(got[0].Err), c.want) {
+			t.Errorf("%.60s gave %#v, want the error %s", c.match, got, c.want)
+		}
+	}
+}
