@@ -2,18 +2,13 @@ package webhook
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -56,11 +51,11 @@ func (h *requests) Handle(ctx context.Context, req admission.Request) admission.
 	}
 
 	fitLastApplied(next)
-	admitted, err := json.Marshal(next)
+	patch, err := patchTo(req.Object.Raw, *next)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	response := admission.PatchResponseFromRaw(req.Object.Raw, admitted)
+	response := admission.Patched("", patch...)
 	if rulesKnown {
 		next.Namespace = req.Namespace
 		var editor string
@@ -73,19 +68,6 @@ func (h *requests) Handle(ctx context.Context, req admission.Request) admission.
 		}
 	}
 	return response
-}
-
-// decodeRequests reads field names as strictly as the API server does. Old is nil on creation.
-func decodeRequests(req admission.Request) (old, next *v1alpha1.ApprovalRequest, err error) {
-	next = &v1alpha1.ApprovalRequest{}
-	if err := kjson.Unmarshal(req.Object.Raw, next); err != nil {
-		return nil, nil, fmt.Errorf("the request cannot be read (times look like 2027-03-01T00:00:00Z): %w", err)
-	}
-	if req.Operation == admissionv1.Update {
-		old = &v1alpha1.ApprovalRequest{}
-		err = kjson.Unmarshal(req.OldObject.Raw, old)
-	}
-	return old, next, err
 }
 
 // authorize returns why a user may not use a verb on a subject's daemon or binding, or "".
@@ -112,21 +94,4 @@ func (h *requests) authorize(ctx context.Context, user authenticationv1.UserInfo
 	}
 	return fmt.Sprintf("user %q lacks the verb %q on %s/%s in namespace %s; the ClusterRole %s has it",
 		user.Username, verb, resource, name, namespace, role), nil
-}
-
-// fitLastApplied drops the code from kubectl's copy of the applied object if the
-// copy would pass the API server's limit on annotations. The code never changes,
-// so a later apply needs no record of it.
-func fitLastApplied(request *v1alpha1.ApprovalRequest) {
-	if apivalidation.ValidateAnnotationsSize(request.Annotations) == nil {
-		return
-	}
-	var applied v1alpha1.ApprovalRequest
-	if json.Unmarshal([]byte(request.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
-		return
-	}
-	applied.Spec.Subject.Code = ""
-	if text, err := json.Marshal(applied); err == nil {
-		request.Annotations[corev1.LastAppliedConfigAnnotation] = string(text)
-	}
 }

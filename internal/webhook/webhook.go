@@ -13,9 +13,9 @@ import (
 // Setup serves the webhooks at the paths that config/webhook names.
 func Setup(mgr manager.Manager, policies *policy.Source, backupUsers []string) {
 	server := mgr.GetWebhookServer()
-	server.Register("/approvalrequests", &admission.Webhook{
+	server.Register("/approvalrequests", serve(&admission.Webhook{
 		Handler: &requests{client: mgr.GetClient(), policies: policies, backupUsers: backupUsers},
-	})
+	}))
 	server.Register("/toolbindings", &admission.Webhook{Handler: ToolBindings{BackupUsers: backupUsers}})
 	server.Register("/approvalpolicies", admission.WithValidator[*v1alpha1.ApprovalPolicy](mgr.GetScheme(), policyValidator{}))
 }
