@@ -20,6 +20,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Daemon",type=string,JSONPath=`.spec.subject.daemon`,priority=1
 // +kubebuilder:printcolumn:name="Requester",type=string,JSONPath=`.status.requester`,priority=1
+// +kubebuilder:printcolumn:name="Granted",type=string,JSONPath=`.status.grantedAt`,priority=1
 // +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.expiresAt`,priority=1
 type ApprovalRequest struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -149,7 +150,9 @@ const (
 	PhaseUnrequested Phase = "Unrequested"
 )
 
-// ApprovalRequestStatus is what came of the votes.
+// ApprovalRequestStatus is what came of the votes. The manager writes it whole.
+//
+// +structType=atomic
 type ApprovalRequestStatus struct {
 	// Phase is Pending, Approved (the grant is in force), Denied, Failed
 	// (approved, but the grant did not take), Expired, Superseded (the tool has

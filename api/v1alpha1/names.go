@@ -59,6 +59,7 @@ const (
 	ReasonRevoking         = "Revoking"
 	ReasonRevokedElsewhere = "RevokedElsewhere"
 	ReasonExpired          = "Expired"
+	ReasonDeleted          = "Deleted"
 	ReasonSuperseded       = "Superseded"
 	ReasonUnrequested      = "Unrequested"
 )

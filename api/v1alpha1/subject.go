@@ -4,37 +4,43 @@ package v1alpha1
 //
 // +kubebuilder:validation:XValidation:rule="has(self.daemon) != has(self.toolBinding)",message="set exactly one of daemon and toolBinding"
 // +kubebuilder:validation:XValidation:rule="has(self.daemon) == has(self.library)",message="library is required with daemon, and not allowed with toolBinding"
-// +kubebuilder:validation:XValidation:rule="(has(self.daemon) ? has(oldSelf.daemon) && self.daemon == oldSelf.daemon && self.library == oldSelf.library : has(oldSelf.toolBinding) && self.toolBinding == oldSelf.toolBinding) && self.tool == oldSelf.tool && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest",message="the subject is immutable; another version is another request"
-// +kubebuilder:validation:XValidation:rule="!has(oldSelf.code) || (has(self.code) && self.code == oldSelf.code)",message="code may be added once and never changed"
+// +kubebuilder:validation:XValidation:rule="has(self.daemon) == has(oldSelf.daemon)",message="the subject is immutable; another version is another request"
+// +kubebuilder:validation:XValidation:rule="has(self.code) || !has(oldSelf.code)",message="code may be added once and never changed"
 type Subject struct {
 	// Daemon is the FlintDaemon, in this namespace, that holds the tool.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	Daemon string `json:"daemon,omitempty"`
 
 	// ToolBinding is the binding, in this namespace, that runs the tool.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	ToolBinding string `json:"toolBinding,omitempty"`
 
 	// Library is the daemon's Library that holds the tool.
 	// +optional
 	// +kubebuilder:validation:Enum=user;project
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	Library string `json:"library,omitempty"`
 
 	// Tool is the tool's name in the daemon, or the binding's name.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9][a-z0-9_-]*$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	Tool string `json:"tool"`
 
 	// Manifest is what the tool asks to reach.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	Manifest Manifest `json:"manifest"`
 
 	// BodyDigest is the SHA-256 of the code, in hexadecimal.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{64}$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the subject is immutable; another version is another request"
 	BodyDigest string `json:"bodyDigest"`
 
 	// Code is the text that hashes to bodyDigest: a tool's JavaScript, or what a
@@ -43,6 +49,7 @@ type Subject struct {
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=270000
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="code may be added once and never changed"
 	Code string `json:"code,omitempty"`
 }
 

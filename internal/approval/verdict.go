@@ -63,8 +63,12 @@ func (v Verdict) Approved() bool { return v.Outcome == Approved }
 // Judge returns the verdict on a request. Editor is the user who wrote a
 // binding's version, and empty for a daemon's tool.
 func Judge(request *v1alpha1.ApprovalRequest, rules Rules, editor string, now time.Time) Verdict {
-	if request == nil || request.DeletionTimestamp != nil {
+	if request == nil {
 		return Verdict{Reason: v1alpha1.ReasonAwaitingDecision, Missing: "there is no request"}
+	}
+	if request.DeletionTimestamp != nil {
+		return Verdict{Reason: v1alpha1.ReasonDeleted, Missing: "this request is deleted, so no vote on it counts, and no new one is made until its finalizers are removed: " +
+			strings.Join(request.Finalizers, ", ")}
 	}
 	deny, require, approve, broken := rules.byAction()
 	applying := deny

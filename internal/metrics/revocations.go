@@ -41,7 +41,7 @@ func requestOwes(request *v1alpha1.ApprovalRequest) bool {
 		return false
 	case ready.Reason == v1alpha1.ReasonGranted, ready.Reason == v1alpha1.ReasonGranting:
 		// The status may be what cannot be written.
-		return vetoed(request) && approval.MayHold(request.Status.Grant)
+		return (vetoed(request) || request.DeletionTimestamp != nil) && approval.MayHold(request.Status.Grant)
 	}
 	return ready.Reason == v1alpha1.ReasonRevoking || approval.MayHold(request.Status.Grant)
 }
@@ -53,7 +53,7 @@ func bindingOwes(binding *v1alpha1.ToolBinding, request func(name string) *v1alp
 	}
 	return nil == binding.Usable(binding.Status.Granted.Version, now, func(ref v1alpha1.RequestRef) bool {
 		found := request(ref.Name)
-		return found != nil && found.UID == ref.UID && !vetoed(found)
+		return found != nil && found.UID == ref.UID && found.DeletionTimestamp == nil && !vetoed(found)
 	})
 }
 

@@ -15,7 +15,8 @@ func TestABindingOwesARevocationUntilItsStatusFollows(t *testing.T) {
 		Request: &v1alpha1.RequestRef{Name: "search", UID: "1"}, ExpiresAt: &metav1.Time{Time: now.Add(time.Hour)},
 	}}}
 	approved := &v1alpha1.ApprovalRequest{ObjectMeta: metav1.ObjectMeta{UID: "1"}}
-	denied := approved.DeepCopy()
+	denied, held := approved.DeepCopy(), approved.DeepCopy()
+	held.DeletionTimestamp = &metav1.Time{Time: now}
 	denied.Spec.Votes = []v1alpha1.Vote{{Decision: v1alpha1.Denied}}
 	for name, c := range map[string]struct {
 		request *v1alpha1.ApprovalRequest
@@ -23,7 +24,7 @@ func TestABindingOwesARevocationUntilItsStatusFollows(t *testing.T) {
 		want    bool
 	}{
 		"approved": {approved, 0, false}, "expired": {approved, 2 * time.Hour, true}, "denied": {denied, 0, true},
-		"deleted": {nil, 0, true}, "made anew": {&v1alpha1.ApprovalRequest{}, 0, true},
+		"deleted": {nil, 0, true}, "held by a finalizer": {held, 0, true}, "made anew": {&v1alpha1.ApprovalRequest{}, 0, true},
 	} {
 		if got := bindingOwes(binding, func(string) *v1alpha1.ApprovalRequest { return c.request }, now.Add(c.after)); got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)

@@ -157,7 +157,7 @@ func (s *state) lingering(ctx context.Context) map[types.NamespacedName]float64 
 // request returns nil if there is no such request.
 func (s *state) request(ctx context.Context, namespace, name string) *v1alpha1.ApprovalRequest {
 	var request v1alpha1.ApprovalRequest
-	if s.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &request, client.UnsafeDisableDeepCopy) != nil || request.DeletionTimestamp != nil {
+	if s.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &request, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
 	return &request

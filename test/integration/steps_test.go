@@ -322,3 +322,27 @@ func TestADenialFollowsAGrantInFlightOnADeniedRow(t *testing.T) {
 	s.await(name, v1alpha1.PhaseDenied)
 	s.awaitRow("tool", flintd.ApprovalDenied)
 }
+
+func TestADeletedRequestThatAFinalizerHoldsSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	name := s.granted("tool")
+	finalizers := func(list string) {
+		s.must(env.Client.Patch(t.Context(), s.object(name), mergePatch(`{"metadata":{"finalizers":`+list+`}}`)))
+	}
+	finalizers(`["example.com/hold"]`)
+	s.must(env.Client.Delete(t.Context(), s.object(name)))
+	s.awaitRow("tool", flintd.ApprovalDenied)
+	held := s.await(name, v1alpha1.PhasePending)
+	if meta.IsStatusConditionTrue(held.Status.Conditions, v1alpha1.ConditionApproved) || held.Status.Grant.State != v1alpha1.GrantRevoked {
+		t.Errorf("the status is %+v", held.Status)
+	}
+	s.wantText("the message", readyOf(held).Message, "deleted", "example.com/hold")
+	s.wantText("the warning", s.sign("bob", name, v1alpha1.Approved), "deleted")
+
+	finalizers("null")
+	if again := s.await(name, v1alpha1.PhasePending); again.UID == held.UID || len(again.Spec.Votes) > 0 {
+		t.Errorf("the request that follows is %+v", again)
+	}
+	s.wantRuns("tool", 1)
+}

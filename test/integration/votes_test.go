@@ -214,10 +214,18 @@ func TestBadRequestsAreRefusedWithTheFix(t *testing.T) {
 	s.refused("alice", good.Name, `{"decision":"Approved","expiresAt":"tomorrow"}`, "2027-03-01T00:00:00Z")
 	s.refused("alice", good.Name, `{"decision":"Approved","note":"`+strings.Repeat("x", 1025)+`"}`, "1024")
 	s.refused("alice", good.Name, `{"subject":{"manifest":{"hosts":["more.example.com"]}}}`, "immutable")
-	s.refused("system:serviceaccount:flint-system:flint-manager", good.Name, `{"subject":{"tool":"other"}}`, "immutable")
 	s.refused("alice", good.Name, `{"subject":{"code":"return 2"}}`, "hashes to")
 	s.write("alice", good.Name, `{"subject":{"code":"\nreturn 1\n"}}`)
 	s.write("alice", good.Name, `{"subject":{"code":null}}`)
+	// The manager skips the webhook, so these meet the CRD's own rules.
+	for subject, want := range map[string]string{
+		`{"tool":"other"}`: "immutable", `{"daemon":"other"}`: "immutable", `{"library":"project"}`: "immutable",
+		`{"daemon":null,"library":null,"toolBinding":"main"}`: "immutable", `{"manifest":{"exec":null}}`: "immutable",
+		`{"bodyDigest":"` + approval.Digest("") + `"}`: "immutable", `{"code":"return 2"}`: "added once", `{"code":null}`: "added once",
+	} {
+		s.refused("system:serviceaccount:flint-system:flint-manager", good.Name, `{"subject":`+subject+`}`, want)
+	}
+	s.write("alice", good.Name, `{"subject":{"manifest":{"hosts":[],"fs":""}}}`)
 	if request := s.get(good.Name); request.Spec.Subject.Code != "\nreturn 1\n" || len(request.Spec.Votes) > 0 {
 		t.Errorf("the spec is %+v", request.Spec)
 	}

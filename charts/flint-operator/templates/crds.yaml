@@ -242,6 +242,10 @@ spec:
       name: Requester
       priority: 1
       type: string
+    - jsonPath: .status.grantedAt
+      name: Granted
+      priority: 1
+      type: string
     - jsonPath: .status.expiresAt
       name: Expires
       priority: 1
@@ -314,6 +318,10 @@ spec:
                     maxLength: 64
                     pattern: ^[0-9a-f]{64}$
                     type: string
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                   code:
                     description: |-
                       Code is the text that hashes to bodyDigest: a tool's JavaScript, or what a
@@ -322,18 +330,29 @@ spec:
                     maxLength: 270000
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: code may be added once and never changed
+                      rule: self == oldSelf
                   daemon:
                     description: Daemon is the FlintDaemon, in this namespace, that
                       holds the tool.
                     maxLength: 63
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                   library:
                     description: Library is the daemon's Library that holds the tool.
                     enum:
                     - user
                     - project
                     type: string
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                   manifest:
                     description: Manifest is what the tool asks to reach.
                     properties:
@@ -395,18 +414,30 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                   tool:
                     description: Tool is the tool's name in the daemon, or the binding's
                       name.
                     maxLength: 63
                     pattern: ^[a-z0-9][a-z0-9_-]*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                   toolBinding:
                     description: ToolBinding is the binding, in this namespace, that
                       runs the tool.
                     maxLength: 63
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: the subject is immutable; another version is another
+                        request
+                      rule: self == oldSelf
                 required:
                 - bodyDigest
                 - manifest
@@ -418,12 +449,9 @@ spec:
                 - message: library is required with daemon, and not allowed with toolBinding
                   rule: has(self.daemon) == has(self.library)
                 - message: the subject is immutable; another version is another request
-                  rule: '(has(self.daemon) ? has(oldSelf.daemon) && self.daemon ==
-                    oldSelf.daemon && self.library == oldSelf.library : has(oldSelf.toolBinding)
-                    && self.toolBinding == oldSelf.toolBinding) && self.tool == oldSelf.tool
-                    && self.bodyDigest == oldSelf.bodyDigest && self.manifest == oldSelf.manifest'
+                  rule: has(self.daemon) == has(oldSelf.daemon)
                 - message: code may be added once and never changed
-                  rule: '!has(oldSelf.code) || (has(self.code) && self.code == oldSelf.code)'
+                  rule: has(self.code) || !has(oldSelf.code)
               votes:
                 description: |-
                   Votes holds one vote for each user, recorded at admission. You may add or
@@ -636,6 +664,7 @@ spec:
                 description: Summary is the manifest in one line.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

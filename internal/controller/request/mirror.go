@@ -40,7 +40,7 @@ func (r *reconciler) create(ctx context.Context, p *pass) error {
 		p.link.Hold(p.Name, full)
 		return nil
 	}
-	err := client.IgnoreAlreadyExists(r.client.Create(ctx, request))
+	err := client.IgnoreAlreadyExists(r.store.create(ctx, request))
 	if err == nil {
 		p.link.Hold(p.Name, "")
 		return nil

@@ -22,6 +22,7 @@ import (
 type reconciler struct {
 	Options
 	client       client.Client
+	store        store
 	live         client.Reader
 	livePolicies *policy.Source
 	links        *daemon.Registry
@@ -39,13 +40,16 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	var (
 		wake  time.Time
 		errs  []error
+		held  *daemon.Link
 		links = r.links.Holding(req.NamespacedName)
 	)
-	if request != nil && request.Spec.Subject.Daemon != "" && request.DeletionTimestamp == nil {
+	if request != nil && request.Spec.Subject.Daemon != "" {
 		switch link := r.links.Get(daemonOf(request)); {
 		case link == nil:
 			wake, err = r.withoutDaemon(ctx, request)
 			errs = append(errs, ignoreStale(err))
+		case request.DeletionTimestamp != nil:
+			held = link
 		case !slices.Contains(links, link):
 			links = append(links, link)
 		}
@@ -56,6 +60,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if !next.IsZero() {
 			wake = next
 		}
+	}
+	if held != nil {
+		errs = append(errs, ignoreStale(r.whileDeleted(ctx, held, request)))
 	}
 	if err := errors.Join(errs...); err != nil || wake.IsZero() {
 		return reconcile.Result{}, err
@@ -69,7 +76,7 @@ func (r *reconciler) withoutDaemon(ctx context.Context, request *v1alpha1.Approv
 	if err := r.client.Get(ctx, daemonOf(request), &fd); !apierrors.IsNotFound(err) && fd.DeletionTimestamp == nil {
 		return time.Time{}, err // its Link is about to start, and will wake this request
 	}
-	if approval.Disposable(request) {
+	if approval.Disposable(request) && request.DeletionTimestamp == nil {
 		return time.Time{}, r.delete(ctx, request)
 	}
 	rules, err := r.Policies.Rules(ctx, request.Namespace, request.Spec.Subject)
@@ -83,6 +90,22 @@ func (r *reconciler) withoutDaemon(ctx context.Context, request *v1alpha1.Approv
 	})
 }
 
+// whileDeleted keeps the status true of a deleted request that someone's finalizer
+// holds. The steps treat it as gone.
+func (r *reconciler) whileDeleted(ctx context.Context, link *daemon.Link, request *v1alpha1.ApprovalRequest) error {
+	view := link.View(request.Name, request)
+	p := &pass{view: view, Facts: approval.Facts{Request: request, Row: view.Row, Gone: view.Gone, Grant: view.Grant, Now: time.Now()}}
+	if p.verdict = p.Verdict(); !view.Known {
+		return r.whileUnknown(ctx, p)
+	}
+	if p.Grant = p.ObservedGrant(p.verdict); view.Row == nil && len(view.Gone) == 0 {
+		p.Grant = nil // the Link has nothing left to revoke
+	}
+	standing := p.Standing(p.verdict, approval.Step{})
+	standing.Obstacle = view.Obstacle
+	return r.writeStatus(ctx, request, p.verdict, standing)
+}
+
 // writeStatus writes a request's status if it has changed, and only if the request has not.
 func (r *reconciler) writeStatus(ctx context.Context, request *v1alpha1.ApprovalRequest, verdict approval.Verdict, standing approval.Standing) error {
 	was := request.Status
@@ -90,7 +113,7 @@ func (r *reconciler) writeStatus(ctx context.Context, request *v1alpha1.Approval
 	if equality.Semantic.DeepEqual(was, request.Status) {
 		return nil
 	}
-	if err := r.client.Status().Update(ctx, request); err != nil {
+	if err := r.store.updateStatus(ctx, request); err != nil {
 		return err
 	}
 	r.reporter.statusChanged(request, was)

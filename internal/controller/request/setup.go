@@ -55,6 +55,10 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*daemon.R
 	if err != nil {
 		return nil, err
 	}
+	store, err := newStore(mgr)
+	if err != nil {
+		return nil, err
+	}
 	// The Links add to the queue themselves, so it is made here.
 	queue := priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) {
 		// A failed pass loses its timer, so the longest wait is also how late an expiry can be.
@@ -63,6 +67,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*daemon.R
 	r := &reconciler{
 		Options:      options,
 		client:       mgr.GetClient(),
+		store:        store,
 		live:         mgr.GetAPIReader(),
 		livePolicies: policy.NewSource(mgr.GetAPIReader()),
 		reporter:     newReporter(mgr),
