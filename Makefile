@@ -38,7 +38,7 @@ test-race: ## Run the data path's tests under the race detector
 
 # The benchmarks to run. Those in NODE_BENCH need the real node, and so Linux and root.
 NODE_BENCH := pods relay gateway egress
-BENCH ?= approvals plugin client toolkit pods/scale $(NODE_BENCH)
+BENCH ?= approvals plugin client toolkit generator pods/scale $(NODE_BENCH)
 bench_test = go test -vet=off -count 1 -p 1 -v -timeout 30m -tags $(1) $(addprefix ./test/bench/,$(2))
 
 .PHONY: bench
@@ -63,6 +63,11 @@ lint: check-generated ## Run the linters, and check that generated files are cur
 .PHONY: vet
 vet: ## Run go vet on all code, whatever its build tags
 	go vet -tags bench,e2e,chaos ./...
+
+# Not part of CI: it needs the network, and its answer changes from day to day.
+.PHONY: vulncheck
+vulncheck: ## Look for known vulnerabilities in what is shipped; VULNDB names another database
+	$$(hack/tools govulncheck) $(if $(VULNDB),-db $(VULNDB)) ./cmd/... ./client/... ./toolkit/...
 
 .PHONY: check-generated
 check-generated:

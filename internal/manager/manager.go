@@ -54,7 +54,7 @@ func Run(stop context.Context, restConfig *rest.Config, log logr.Logger, o Optio
 	if err != nil {
 		return fmt.Errorf("opening the certificate authority: %w", err)
 	}
-	serveTLS := []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificates.WebhookCertificate }}
+	serveTLS := []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificates.WebhookCertificate }, startup.OnlyHTTP1}
 	o.Endpoints.MetricsTLS = serveTLS
 	webhooks := &webhookServer{Server: webhookserver.NewServer(webhookserver.Options{Host: o.WebhookHost, Port: o.WebhookPort, TLSOpts: serveTLS})}
 	mgr, err := o.Endpoints.NewManager(restConfig, manager.Options{

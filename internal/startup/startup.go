@@ -41,6 +41,9 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
+// OnlyHTTP1 keeps HTTP/2, and its record of denial-of-service faults, off a port that any pod can reach.
+func OnlyHTTP1(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }
+
 // Endpoints are where a program serves its probes and metrics.
 type Endpoints struct {
 	Health, Metrics string
@@ -63,7 +66,7 @@ func (e Endpoints) NewManager(config *rest.Config, options manager.Options) (mgr
 	options.Cache.NewInformer = rewatch.NewInformer
 	options.HealthProbeBindAddress = e.Health
 	options.Metrics = metricsserver.Options{
-		BindAddress: e.Metrics, SecureServing: true, TLSOpts: e.MetricsTLS, FilterProvider: filters.WithAuthenticationAndAuthorization,
+		BindAddress: e.Metrics, SecureServing: true, TLSOpts: append(e.MetricsTLS, OnlyHTTP1), FilterProvider: filters.WithAuthenticationAndAuthorization,
 	}
 	if mgr, err = manager.New(config, options); err != nil {
 		return nil, err
