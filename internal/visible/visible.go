@@ -13,9 +13,12 @@ import (
 func Line(s string) string { return escape(s, Hidden) }
 
 // Block is Line for text of several lines: it keeps newlines and tabs.
-func Block(s string) string {
-	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && Hidden(r) })
-}
+func Block(s string) string { return escape(s, hiddenInBlock) }
+
+// IndexInBlock returns where the first character is that Block would spell out, or -1.
+func IndexInBlock(s string) int { return strings.IndexFunc(s, hiddenInBlock) }
+
+func hiddenInBlock(r rune) bool { return r != '\n' && r != '\t' && Hidden(r) }
 
 // Hidden reports whether r is a control, invisible or direction-changing
 // character, or a space other than U+0020.

@@ -6,17 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
 
 func (p *page) code(subject v1alpha1.Subject) {
-	lexer := javaScript
-	if subject.ToolBinding != "" {
-		lexer = programText
-	}
-	lines := p.highlight(lexer, body(subject))
+	lines := p.highlight(body(subject))
 	digits := len(strconv.Itoa(len(lines)))
 	hanging := fmt.Sprintf("  %*s ┆ ", digits, "")
 	for i, line := range lines {
@@ -45,23 +41,25 @@ func (p *page) changes(before, after v1alpha1.Subject) {
 	switch {
 	case before.BodyDigest == after.BodyDigest:
 		p.prose(indent, Plain, "The code is the same.")
-	case CodeFault(before) != "" || CodeFault(after) != "" || !p.diff(body(before), body(after)):
+	case CodeFault(before) != "" || CodeFault(after) != "":
 		p.prose(indent, Yellow, "The code differs, but one of the two requests does not hold it, so there is no diff.")
+	default:
+		p.diff(body(before), body(after))
 	}
 }
 
-func (p *page) diff(before, after string) bool {
-	unified, err := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), 2)
-	if err != nil {
-		return false
-	}
-	margins := map[udiff.OpKind]span{udiff.Delete: {Red, "  - "}, udiff.Insert: {Green, "  + "}, udiff.Equal: {Plain, "    "}}
-	for _, hunk := range unified.Hunks {
-		p.write(indent, "", span{Faint, fmt.Sprintf("@@ line %d", hunk.ToLine)})
-		for _, line := range hunk.Lines {
-			margin := margins[line.Kind]
-			p.write(margin, "  ┆ ", span{margin.style, strings.TrimSuffix(line.Content, "\n")})
+// diff is anchored on the lines that occur once, so it stays short and quick however many edits there are.
+func (p *page) diff(before, after string) {
+	margins := map[byte]span{'-': {Red, "  - "}, '+': {Green, "  + "}, ' ': {Plain, "    "}, '\\': {Faint, "  \\"}}
+	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(before), "", []byte(after))), "\n+++ \n")
+	for line := range strings.Lines(hunks) {
+		if margin, ok := margins[line[0]]; ok {
+			p.write(margin, "  ┆ ", span{margin.style, strings.TrimSuffix(line[1:], "\n")})
+			continue
 		}
+		// A hunk starts with "@@ -LINE,COUNT +LINE,COUNT @@".
+		_, to, _ := strings.Cut(line, "+")
+		to, _, _ = strings.Cut(to, ",")
+		p.write(indent, "", span{Faint, "@@ line " + to})
 	}
-	return true
 }

@@ -81,7 +81,7 @@ func (p *page) write(margin span, hanging string, spans ...span) {
 
 // reveal turns tabs into spaces, and each hidden character into an escape that stands out.
 func reveal(spans []span) []span {
-	var shown []span
+	shown := make([]span, 0, len(spans))
 	for _, s := range spans {
 		text := strings.ReplaceAll(strings.ToValidUTF8(s.text, "\ufffd"), "\t", "    ")
 		for {
@@ -99,6 +99,9 @@ func reveal(spans []span) []span {
 }
 
 func cells(r rune) int {
+	if r < utf8.RuneSelf {
+		return 1
+	}
 	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
 		return 2
 	}

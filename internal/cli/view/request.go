@@ -45,7 +45,7 @@ func (s Screen) Request(request, approved *v1alpha1.ApprovalRequest, now time.Ti
 	p.heading("Where it stands")
 	p.prose(indent, Plain, Standing(request))
 	if approved == nil && request.Status.GrantedAt == nil {
-		p.prose(indent, Plain, "No earlier version of this tool is on record as approved.")
+		p.prose(indent, Plain, "No earlier version of this tool stands approved, so read it all.")
 	}
 	// Long code has pushed the first warning off the screen by now.
 	p.warnings(subject)
@@ -82,7 +82,7 @@ func (p *page) warnings(subject v1alpha1.Subject) {
 	if fault := CodeFault(subject); fault != "" {
 		p.prose(span{Alarm, "  ! "}, Alarm, "This request "+fault+".")
 	}
-	if visible.Block(subject.Code) != subject.Code {
+	if visible.IndexInBlock(subject.Code) >= 0 {
 		p.prose(span{Alarm, "  ! "}, Alarm, "The code has control or invisible characters. Each is shown as <U+…>.")
 	}
 }

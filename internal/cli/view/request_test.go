@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -75,6 +76,26 @@ Where it stands
 	}
 }
 
+func TestADiffOfManyEditsShowsThoseLinesAlone(t *testing.T) {
+	const lines, every = 3000, 10
+	var before, after strings.Builder
+	for i := range lines {
+		line := fmt.Sprintf("step(%d);\n", i)
+		before.WriteString(line)
+		if i%every == 0 {
+			line = "await " + line
+		}
+		after.WriteString(line)
+	}
+	got := text(Screen{}, request("a", after.String(), v1alpha1.Manifest{}), request("b", before.String(), v1alpha1.Manifest{}))
+	if removed, added := strings.Count(got, "\n  - "), strings.Count(got, "\n  + await "); removed != lines/every || added != removed {
+		t.Errorf("%d lines are shown as removed and %d as added, want %d each", removed, added, lines/every)
+	}
+	if want := "  @@ line 2988\n    step(2987);\n"; !strings.Contains(got, want) {
+		t.Errorf("no hunk starts with %q", want)
+	}
+}
+
 func TestCodeThatCannotBeReviewedIsCalledOutTwice(t *testing.T) {
 	for code, want := range map[string]string{"": "holds no code", "\nother\n": "does not match its digest"} {
 		r := request("fetch-1", "\nreturn 1;\n", v1alpha1.Manifest{Exec: true})
@@ -86,7 +107,7 @@ func TestCodeThatCannotBeReviewedIsCalledOutTwice(t *testing.T) {
 }
 
 func TestLiveCodeIsNotColouredAsACommentOrAString(t *testing.T) {
-	marked := Screen{Color: true}.Paint(Bold+";"+magenta, "ctx.exec")
+	marked := Screen{Color: true}.Paint(wayOut, "ctx.exec")
 	for code, live := range map[string]bool{
 		"// a\rctx.exec()":         true,
 		"// a\u2028ctx.exec()":     true,
@@ -94,6 +115,13 @@ func TestLiveCodeIsNotColouredAsACommentOrAString(t *testing.T) {
 		`x = /"/; ctx.exec()`:      true,
 		`x = /[/]*/; ctx.exec()`:   true,
 		`"a\\"; ctx.exec()`:        true,
+		`return /"/, ctx.exec()`:   true,
+		"a++ / ctx.exec() / 2":     true,
+		"a.of / ctx.exec() / 2":    true,
+		"[...ctx.exec()]":          true,
+		"`${a}\\``; ctx.exec()":    true,
+		"/*/ ctx.exec() */":        false,
+		"`${ {} } ctx.exec()`":     false,
 		"// ctx.exec()":            false,
 		`"a\" ctx.exec()"`:         false,
 	} {
