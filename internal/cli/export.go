@@ -75,19 +75,15 @@ func (o *fileOptions) write(requests []*v1alpha1.ApprovalRequest, replace bool) 
 }
 
 func (o *fileOptions) save(requests []*v1alpha1.ApprovalRequest, replace bool) error {
-	dir, err := gitfile.OpenDir(o.dir)
+	all, err := gitfile.Save(o.dir, requests, replace)
 	if err != nil {
 		return err
 	}
-	for _, request := range requests {
-		saved, err := dir.Save(request, replace)
-		if err != nil {
-			return err
-		}
+	for i, saved := range all {
 		remark := ""
 		if saved.Before != "" && saved.Before != saved.After {
 			remark = fmt.Sprintf(" (from %s to %s)", saved.Before, saved.After)
-		} else if saved.After != request.Spec.Decision {
+		} else if saved.After != requests[i].Spec.Decision {
 			remark = fmt.Sprintf(" (kept %s)", saved.After)
 		}
 		say(o.Out, "%s %s%s", saved.Path, saved.Change, remark)
@@ -167,7 +163,9 @@ func (o *exportOptions) run(ctx context.Context, args []string) error {
 func (o *exportOptions) find(ctx context.Context, client *kube.Client, args []string) ([]*v1alpha1.ApprovalRequest, error) {
 	if len(args) > 0 {
 		why := toRead
-		if o.deny {
+		if o.approve {
+			why = toGrant
+		} else if o.deny {
 			why = toDeny
 		}
 		request, _, err := resolve(ctx, client, args[0], why)

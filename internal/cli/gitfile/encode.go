@@ -87,7 +87,7 @@ func writeText(out *strings.Builder, text, indent string) {
 	switch {
 	case !strings.Contains(text, "\n"):
 		out.WriteString(" " + scalar(text) + "\n")
-	case strings.TrimSpace(text) == "" || len(text)-len(body) > 1 || text[0] == '\t' || hiddenAt(text) >= 0:
+	case strings.TrimSpace(text) == "" || len(text)-len(body) > 1 || text[0] == '\t' || visible.IndexInBlock(text) >= 0:
 		// A block cannot hold an escape, editors trim the blank lines at its end,
 		// and kustomize garbles one that starts with a tab.
 		writeQuotedLines(out, text, indent)
@@ -135,18 +135,14 @@ func scalar(text string) string {
 	return `"` + escape(text) + `"`
 }
 
-// needsEscape is true for what a reader would not see, which includes all that YAML forbids.
-func needsEscape(r rune) bool { return r != '\n' && r != '\t' && visible.Hidden(r) }
-
-func hiddenAt(text string) int { return strings.IndexFunc(text, needsEscape) }
-
+// escape spells out what a reader would not see, which includes all that YAML forbids.
 func escape(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		switch i := strings.IndexRune("\"\\\n\r\t", r); {
 		case i >= 0:
 			out.WriteString(`\` + `"\nrt`[i:i+1])
-		case !needsEscape(r):
+		case !visible.Hidden(r):
 			out.WriteRune(r)
 		case r <= 0xffff:
 			fmt.Fprintf(&out, `\u%04x`, r)

@@ -7,64 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/approval"
 )
 
-// New returns the request for subject as it belongs in Git: no votes, no status.
-func New(namespace string, subject v1alpha1.Subject) *v1alpha1.ApprovalRequest {
-	request := approval.NewRequest(namespace, subject)
-	request.Labels = nil // the manager deletes undecided requests that carry its label
-	return request
-}
-
-// ToolKey is the same for all versions of one tool, and differs between tools.
-// It is also the name of the tool's file.
-func ToolKey(request *v1alpha1.ApprovalRequest) string {
-	subject := request.Spec.Subject
-	key := "binding." + subject.ToolBinding
-	if subject.ToolBinding == "" {
-		key = subject.Daemon + "." + subject.Library + "." + subject.Tool
-	}
-	if request.Namespace != "" {
-		key = request.Namespace + "." + key
-	}
-	return key
-}
-
-// Dir is a folder with one file for each tool.
-type Dir struct {
-	path string
-	// A tool's file is found by what it holds, since people move and rename files.
-	byPath, byTool, byName map[string]*File
-}
-
-// OpenDir reads the folder at path, which it makes if need be.
-func OpenDir(path string) (*Dir, error) {
-	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, err
-	}
-	dir := &Dir{path: path, byPath: map[string]*File{}, byTool: map[string]*File{}, byName: map[string]*File{}}
-	return dir, Walk([]string{path + string(filepath.Separator)}, nil, func(file *File) error {
-		dir.byPath[file.Path] = file
-		for _, document := range file.Documents {
-			var request v1alpha1.ApprovalRequest
-			ours, fault := document.Decode(requestKind, &request)
-			if fault != nil {
-				return fmt.Errorf("%w (nothing was written, since that file may hold a decision)", fault)
-			}
-			if ours {
-				dir.byName[request.Namespace+"/"+request.Name] = file
-				dir.byTool[ToolKey(&request)] = file
-			}
-		}
-		return nil
-	})
-}
-
-// Saved says what Save did.
+// Saved says what Save did with one request.
 type Saved struct {
 	Path string
 	// Change is "created", "updated" or "unchanged".
@@ -73,99 +19,118 @@ type Saved struct {
 	Before, After v1alpha1.Decision
 }
 
-// Save puts request at the top of its tool's file. A decision that the file already
-// has on this version is kept, unless replace is set and request has its own.
-//
-// Earlier versions that were decided stay below it, since pruning one would end a
-// denial or stop a running binding. They lose their code, which is what makes Git
-// show the new code as a change to the old.
-func (d *Dir) Save(request *v1alpha1.ApprovalRequest, replace bool) (Saved, error) {
-	key, name := ToolKey(request), request.Namespace+"/"+request.Name
-	path := filepath.Join(d.path, key+".yaml")
-	file, change := cmp.Or(d.byName[name], d.byTool[key], d.byPath[path]), "updated"
-	if file == nil {
+// Save puts each request at the top of its tool's file under path, which it makes if need be.
+// A decision that the file already has on that version is kept, unless replace is set and
+// the request has its own. If any request is refused, nothing is written.
+func Save(path string, requests []*v1alpha1.ApprovalRequest, replace bool) ([]Saved, error) {
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return nil, err
+	}
+	dir := &folder{path: path, byPath: map[string]*draft{}, byTool: map[string]*section{}, byName: map[string]*section{}}
+	err := Walk([]string{path + string(filepath.Separator)}, nil, dir.add)
+	if err != nil {
+		return nil, err
+	}
+	saved := make([]Saved, len(requests))
+	for i, request := range requests {
+		if saved[i], err = dir.put(request, replace); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range dir.byPath {
+		if err := file.flush(); err != nil {
+			return nil, err
+		}
+	}
+	return saved, nil
+}
+
+// folder is the files of an export. A tool's is found by what it holds, since people move and rename files.
+type folder struct {
+	path           string
+	byPath         map[string]*draft
+	byTool, byName map[string]*section
+}
+
+// draft is a file as it will be written.
+type draft struct {
+	*File
+	sections []*section
+	changed  bool
+}
+
+// section is one tool's versions in a file, or one document of another kind.
+type section struct {
+	file     *draft
+	versions []version
+}
+
+func (d *draft) newSection() *section {
+	d.sections = append(d.sections, &section{file: d})
+	return d.sections[len(d.sections)-1]
+}
+
+func (d *draft) flush() error {
+	if !d.changed {
+		return nil
+	}
+	d.Documents = nil
+	for _, section := range d.sections {
+		for _, version := range section.versions {
+			d.Documents = append(d.Documents, version.Document)
+		}
+	}
+	return d.save()
+}
+
+func (f *folder) add(read *File) error {
+	file := &draft{File: read}
+	f.byPath[file.Path] = file
+	for _, document := range file.Documents {
+		request := &v1alpha1.ApprovalRequest{}
+		ours, fault := document.Decode(requestKind, request)
+		if fault != nil {
+			return fmt.Errorf("%w (nothing was written, since that file may hold a decision)", fault)
+		}
+		if !ours {
+			file.newSection().versions = []version{{Document: document}}
+			continue
+		}
+		key := ToolKey(request)
+		tool := f.byTool[key]
+		if tool == nil || tool.file != file {
+			tool = file.newSection()
+		}
+		tool.versions = append(tool.versions, version{document, request})
+		f.byTool[key], f.byName[nameKey(request)] = tool, tool
+	}
+	return nil
+}
+
+func (f *folder) put(request *v1alpha1.ApprovalRequest, replace bool) (Saved, error) {
+	key, change := ToolKey(request), "updated"
+	tool := cmp.Or(f.byName[nameKey(request)], f.byTool[key])
+	if tool == nil {
 		if filepath.Base(key) != key {
 			return Saved{}, fmt.Errorf("%q cannot be the name of a file; export without --dir", key)
 		}
-		file, change = &File{Path: path}, "created"
+		path := filepath.Join(f.path, key+".yaml")
+		if f.byPath[path] == nil {
+			f.byPath[path], change = &draft{File: &File{Path: path}}, "created"
+		}
+		tool = f.byPath[path].newSection()
+		f.byTool[key] = tool
 	}
-	documents, saved, err := merge(file.Documents, request, replace)
+	merged, before, err := merge(tool.versions, request, replace)
 	if err != nil {
 		return Saved{}, err
 	}
-	saved.Path, saved.Change = file.Path, change
-	if slices.Equal(documents, file.Documents) {
-		saved.Change = "unchanged"
-		return saved, nil
+	if slices.Equal(merged, tool.versions) {
+		change = "unchanged"
+	} else {
+		tool.versions, tool.file.changed = merged, true
 	}
-	file.Documents, d.byName[name], d.byTool[key] = documents, file, file
-	return saved, file.save()
+	return Saved{Path: tool.file.Path, Change: change, Before: before, After: merged[0].request.Spec.Decision}, nil
 }
 
-func merge(documents []Document, request *v1alpha1.ApprovalRequest, replace bool) ([]Document, Saved, error) {
-	var (
-		merged []Document
-		saved  = Saved{After: request.Spec.Decision}
-		top    = -1
-	)
-	text, err := Marshal(request)
-	if err != nil {
-		return nil, saved, err
-	}
-	current := Document{Text: text}
-	for _, document := range documents {
-		var old v1alpha1.ApprovalRequest
-		if ours, _ := document.Decode(requestKind, &old); !ours || ToolKey(&old) != ToolKey(request) {
-			merged = append(merged, document)
-			continue
-		}
-		if top < 0 {
-			top = len(merged)
-		}
-		next := old.DeepCopy()
-		switch {
-		case old.Name == request.Name && !approval.SameSubject(old.Spec.Subject, request.Spec.Subject):
-			// The file was edited by hand, and its decision must not pass to the cluster's subject.
-			err = document.Fault("spec.subject", "this is another subject than the cluster's %s; delete this document, and review that one anew", old.Name)
-		case old.Name == request.Name:
-			update(&next.Spec, request.Spec, replace)
-			if next.Spec.Decision == v1alpha1.Denied {
-				Deny(next)
-			}
-			saved.Before, saved.After = old.Spec.Decision, next.Spec.Decision
-			current, err = rewrite(document, &old, next)
-		case old.Spec.Decision != "":
-			next.Spec.Subject.Code = ""
-			document, err = rewrite(document, &old, next)
-			merged = append(merged, document)
-		}
-		if err != nil {
-			return nil, saved, err
-		}
-	}
-	if top < 0 {
-		top = len(merged)
-	}
-	return slices.Insert(merged, top, current), saved, nil
-}
-
-func update(spec *v1alpha1.ApprovalRequestSpec, with v1alpha1.ApprovalRequestSpec, replace bool) {
-	with.Subject.Code = cmp.Or(with.Subject.Code, spec.Subject.Code)
-	spec.Subject = with.Subject
-	if with.Decision == "" || spec.Decision != "" && !replace {
-		return
-	}
-	if spec.Decision != "" && spec.Decision != with.Decision {
-		spec.Note, spec.ExpiresAt = "", nil // they explained the other decision
-	}
-	spec.Decision, spec.Note, spec.ExpiresAt = with.Decision, cmp.Or(with.Note, spec.Note), cmp.Or(with.ExpiresAt, spec.ExpiresAt)
-}
-
-// rewrite leaves a document alone if it already says next. Otherwise its comments move to its top.
-func rewrite(document Document, old, next *v1alpha1.ApprovalRequest) (Document, error) {
-	if equality.Semantic.DeepEqual(old, next) && hiddenAt(document.Text) < 0 {
-		return document, nil
-	}
-	text, err := Marshal(next)
-	return Document{Text: comments(document.tree()) + text}, err
-}
+func nameKey(request *v1alpha1.ApprovalRequest) string { return request.Namespace + "/" + request.Name }

@@ -16,14 +16,11 @@ const (
 
 func save(t *testing.T, folder string, r *v1alpha1.ApprovalRequest, replace bool) (Saved, string) {
 	t.Helper()
-	dir, err := OpenDir(folder)
+	all, err := Save(folder, []*v1alpha1.ApprovalRequest{r}, replace)
 	if err != nil {
 		t.Fatal(err)
 	}
-	saved, err := dir.Save(r, replace)
-	if err != nil {
-		t.Fatal(err)
-	}
+	saved := all[0]
 	text, err := os.ReadFile(saved.Path)
 	if err != nil {
 		t.Fatal(err)
@@ -90,7 +87,7 @@ func TestSaveKeepsWhatPeopleAdded(t *testing.T) {
 	r := request("fetch", first, "")
 	r.Labels = map[string]string{"owner": "ops"}
 	const other = "kind: ConfigMap   # as it was\n"
-	text := other + "---\n" + strings.Replace(marshal(t, r), "spec:", "spec: # ask Alice", 1)
+	text := other + "--- # ours\n" + strings.Replace(marshal(t, r), "spec:", "spec: # ask Alice", 1)
 	path := filepath.Join(folder, "renamed.yml")
 	write(t, path, strings.ReplaceAll(text, "\n", "\r\n"))
 
@@ -99,7 +96,7 @@ func TestSaveKeepsWhatPeopleAdded(t *testing.T) {
 	}
 	saved, got := save(t, folder, request("fetch", first, v1alpha1.Approved), false)
 	r.Spec.Decision = v1alpha1.Approved
-	if want := strings.ReplaceAll(other+"---\n# ask Alice\n"+marshal(t, r), "\n", "\r\n"); saved.Path != path || got != want {
+	if want := strings.ReplaceAll(other+"--- # ours\n# ask Alice\n"+marshal(t, r), "\n", "\r\n"); saved.Path != path || got != want {
 		t.Errorf("wrote to %s:\n%s\nwant:\n%s", saved.Path, got, want)
 	}
 }
@@ -107,8 +104,37 @@ func TestSaveKeepsWhatPeopleAdded(t *testing.T) {
 func TestAFileThatCannotBeReadStopsTheExport(t *testing.T) {
 	folder := t.TempDir()
 	write(t, filepath.Join(folder, "a.yaml"), strings.Replace(marshal(t, request("fetch", first, v1alpha1.Denied)), "decision", "verdict", 1))
-	if _, err := OpenDir(folder); err == nil || !strings.Contains(err.Error(), "a.yaml:7: unknown field") {
+	if _, err := Save(folder, nil, false); err == nil || !strings.Contains(err.Error(), "a.yaml:7: unknown field") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestADenialThatIsThereTwiceIsNotDropped(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "a.yaml")
+	before := marshal(t, request("fetch", first, v1alpha1.Denied)) + "---\n" + marshal(t, request("fetch", first, v1alpha1.Approved))
+	write(t, path, before)
+	_, err := Save(folder, []*v1alpha1.ApprovalRequest{request("other", first, ""), request("fetch", first, "")}, false)
+	files, _ := os.ReadDir(folder)
+	if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "twice") || string(after) != before || len(files) != 1 {
+		t.Errorf("got %v, %d files and:\n%s", err, len(files), after)
+	}
+}
+
+func TestToolsThatShareAFileStayInIt(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "all.yaml")
+	file := func(requests ...*v1alpha1.ApprovalRequest) (text string) {
+		for _, r := range requests {
+			text += "---\n" + marshal(t, r)
+		}
+		return text
+	}
+	write(t, path, file(request("a", first, ""), request("b", first, v1alpha1.Denied), request("c", first, "")))
+	a, c := request("a", second, ""), request("c", first, v1alpha1.Approved)
+	_, err := Save(folder, []*v1alpha1.ApprovalRequest{c, a}, false)
+	if got, _ := os.ReadFile(path); err != nil || string(got) != file(a, request("b", first, v1alpha1.Denied), c) {
+		t.Errorf("got %v and:\n%s", err, got)
 	}
 }
 
@@ -131,11 +157,7 @@ func TestADecisionDoesNotPassToAnotherSubjectWithItsName(t *testing.T) {
 	approved, twin := request("fetch", first, v1alpha1.Approved), request("fetch", second, "")
 	twin.Name = approved.Name
 	saved, before := save(t, folder, approved, false)
-	dir, err := OpenDir(folder)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, err = dir.Save(twin, true)
+	_, err := Save(folder, []*v1alpha1.ApprovalRequest{twin}, true)
 	if after, _ := os.ReadFile(saved.Path); err == nil || string(after) != before {
 		t.Errorf("got %v and:\n%s", err, after)
 	}

@@ -1,6 +1,7 @@
 package gitfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -41,16 +42,21 @@ func Read(path string, r io.Reader) (*File, error) {
 		text += "\n" // kubectl and Flux add it too, and the code's last newline depends on it
 	}
 	file := &File{Path: path, crlf: strings.Contains(string(data), "\r\n")}
-	start, startLine, end, number := 0, 1, 0, 0
+	next, start, end, number := Document{Path: path, Line: 1}, 0, 0, 0
 	for line := range strings.Lines(text) {
 		number++
 		if strings.HasPrefix(line, "---") && separator.MatchString(line) {
-			file.Documents = append(file.Documents, Document{Path: path, Line: startLine, Text: text[start:end]})
-			start, startLine = end+len(line), number+1
+			next.Text = text[start:end]
+			file.Documents = append(file.Documents, next)
+			next, start = Document{Path: path, Line: number + 1}, end+len(line)
+			if strings.Contains(line, "#") {
+				next.separator = line
+			}
 		}
 		end += len(line)
 	}
-	file.Documents = append(file.Documents, Document{Path: path, Line: startLine, Text: text[start:]})
+	next.Text = text[start:]
+	file.Documents = append(file.Documents, next)
 	return file, nil
 }
 
@@ -102,11 +108,14 @@ func Walk(paths []string, stdin io.Reader, visit func(*File) error) error {
 
 // save replaces the file in one step, so that an interrupted export loses no decision.
 func (f *File) save() error {
-	texts := make([]string, len(f.Documents))
+	var out strings.Builder
 	for i, document := range f.Documents {
-		texts[i] = document.Text
+		if i > 0 || document.separator != "" {
+			out.WriteString(cmp.Or(document.separator, "---\n"))
+		}
+		out.WriteString(document.Text)
 	}
-	text := strings.Join(texts, "---\n")
+	text := out.String()
 	if f.crlf {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}

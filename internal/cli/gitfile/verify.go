@@ -7,6 +7,7 @@ import (
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/internal/approval"
+	"github.com/flint-operator/flint-operator/internal/visible"
 )
 
 const requestKind = "ApprovalRequest"
@@ -39,7 +40,7 @@ func (v *Verifier) Check(file *File) []*Fault {
 			continue
 		}
 		v.Requests++
-		key := request.Namespace + "/" + request.Name
+		key := nameKey(&request)
 		if first, twice := v.seen[key]; twice {
 			faults = append(faults, document.Fault("metadata.name", "%s is also at %s; keep one of them", request.Name, first))
 		}
@@ -61,7 +62,7 @@ func check(document Document, request *v1alpha1.ApprovalRequest) []*Fault {
 	}
 	spec, subject := request.Spec, request.Spec.Subject
 
-	if at := hiddenAt(document.Text); at >= 0 {
+	if at := visible.IndexInBlock(document.Text); at >= 0 {
 		hidden, _ := utf8.DecodeRuneInString(document.Text[at:])
 		faults = append(faults, &Fault{
 			Path: document.Path, Line: document.Line + strings.Count(document.Text[:at], "\n"),
