@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,22 +44,31 @@ func (o *writeOptions) addWaitFlags(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&o.timeout, "timeout", defaultTimeout, "How long to wait for the outcome")
 }
 
-// each tries every name, so that one fault does not hold up the other denials. The first sets the exit code.
-func (o *writeOptions) each(ctx context.Context, names []string, run func(context.Context, *kube.Client, string) error) error {
+// each makes the write, a "vote" or a "retry", for every name, and only then waits for the outcomes, so that
+// neither a fault nor a slow daemon holds up the other denials. The first name that fails sets the exit code.
+func (o *writeOptions) each(ctx context.Context, names []string, want v1alpha1.Decision, write string,
+	run func(context.Context, *kube.Client, string) (*v1alpha1.ApprovalRequest, error),
+) error {
 	client, err := o.client()
 	if err != nil {
 		return err
 	}
-	var first error
-	for _, name := range names {
-		if code := o.report(ctx, run(ctx, client, name)); code != 0 && first == nil {
-			first = exit(code, "")
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
+	written, codes := make([]*v1alpha1.ApprovalRequest, len(names)), make([]int, len(names))
+	for i := 0; i < len(names) && ctx.Err() == nil; i++ {
+		request, err := run(ctx, client, names[i])
+		if codes[i] = o.report(ctx, err); err == nil {
+			written[i] = request
 		}
 	}
-	return first
+	for i, request := range written {
+		if request != nil {
+			codes[i] = o.report(ctx, o.conclude(ctx, client, request, want, write))
+		}
+	}
+	if code := cmp.Or(codes...); code != 0 && ctx.Err() == nil {
+		return exit(code, "")
+	}
+	return ctx.Err()
 }
 
 // conclude waits for what comes of a write, which is a "vote" or a "retry", and reports it.

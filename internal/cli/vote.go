@@ -34,7 +34,9 @@ func (p *plugin) voteCommand(decision v1alpha1.Decision) *cobra.Command {
 		Example:           `  kubectl deny fetch_weather --note "use the internal mirror"`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: p.completeRequests(v1alpha1.PhaseSuperseded),
-		RunE:              func(cmd *cobra.Command, names []string) error { return o.each(cmd.Context(), names, o.run) },
+		RunE: func(cmd *cobra.Command, names []string) error {
+			return o.each(cmd.Context(), names, decision, "vote", o.run)
+		},
 	}
 	o.addFlags(cmd)
 	if decision == v1alpha1.Denied {
@@ -53,31 +55,27 @@ func (p *plugin) voteCommand(decision v1alpha1.Decision) *cobra.Command {
 	return cmd
 }
 
-func (o *voteOptions) run(ctx context.Context, client *kube.Client, name string) error {
+func (o *voteOptions) run(ctx context.Context, client *kube.Client, name string) (*v1alpha1.ApprovalRequest, error) {
 	why := toDeny
 	if o.decision == v1alpha1.Approved {
 		why = toGrant
 	}
 	request, byTool, err := resolve(ctx, client, name, why)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if o.decision == v1alpha1.Approved {
 		request = withCode(ctx, client, request)
 		if err := reviewable(request, o.withoutCode); err != nil {
-			return err
+			return nil, err
 		}
 		if byTool && !o.dryRun.on() {
 			if err := o.confirm(ctx, client, request); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	written, err := o.cast(ctx, client, request)
-	if err != nil {
-		return err
-	}
-	return o.conclude(ctx, client, written, o.decision, "vote")
+	return o.cast(ctx, client, request)
 }
 
 // reviewable refuses a request whose reader would not see what they grant.
@@ -141,37 +139,4 @@ func quotedNote(note string) string {
 		return ""
 	}
 	return `: "` + note + `"`
-}
-
-func (p *plugin) retryCommand() *cobra.Command {
-	o := &writeOptions{plugin: p}
-	retry := func(ctx context.Context, client *kube.Client, name string) error {
-		request, _, err := resolve(ctx, client, name, toGrant)
-		if err != nil {
-			return err
-		}
-		written, err := client.Patch(ctx, request, o.dryRun.on(), func(_, current *v1alpha1.ApprovalRequest) (kube.Change, error) {
-			if current.Status.Phase != v1alpha1.PhaseFailed {
-				return kube.Change{}, fmt.Errorf("%s is %s, and only a Failed request can be retried", current.Name, current.Status.Phase)
-			}
-			return kube.Change{Retries: current.Spec.Retries + 1}, nil
-		})
-		if err != nil {
-			return err
-		}
-		return o.conclude(ctx, client, written, v1alpha1.Approved, "retry")
-	}
-	cmd := &cobra.Command{
-		Use:   "retry NAME...",
-		Short: "Try a failed grant once more",
-		Long: "Try a failed grant once more, under the votes that it has. The daemon runs the tool's\n" +
-			"Examples again, with their side effects. NAME is a request or a tool.",
-		Example: "  kubectl flint retry fetch_weather",
-		Args:    cobra.MinimumNArgs(1),
-		ValidArgsFunction: p.completeRequests(v1alpha1.PhasePending, v1alpha1.PhaseApproved, v1alpha1.PhaseDenied,
-			v1alpha1.PhaseExpired, v1alpha1.PhaseSuperseded, v1alpha1.PhaseUnrequested),
-		RunE: func(cmd *cobra.Command, names []string) error { return o.each(cmd.Context(), names, retry) },
-	}
-	o.addFlags(cmd)
-	return cmd
 }
