@@ -37,7 +37,11 @@ func resolve(ctx context.Context, client *kube.Client, name string, why intent) 
 	if !apierrors.IsNotFound(err) || notInstalled(err) {
 		return request, false, err
 	}
-	versions, err := client.Versions(ctx, client.Namespace, name)
+	// Each version brings its code, so the past ones are fetched only where there is no other.
+	versions, err := client.Versions(ctx, client.Namespace, name, notAskedFor...)
+	if err == nil && len(versions) == 0 {
+		versions, err = client.Versions(ctx, client.Namespace, name)
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -70,8 +74,10 @@ func pick(tool string, versions []*v1alpha1.ApprovalRequest, why intent) (*v1alp
 	return newest, nil
 }
 
+var notAskedFor = []v1alpha1.Phase{v1alpha1.PhaseSuperseded, v1alpha1.PhaseUnrequested}
+
 func askedFor(request *v1alpha1.ApprovalRequest) bool {
-	return request.Status.Phase != v1alpha1.PhaseSuperseded && request.Status.Phase != v1alpha1.PhaseUnrequested
+	return !slices.Contains(notAskedFor, request.Status.Phase)
 }
 
 func choices(requests []*v1alpha1.ApprovalRequest) string {
@@ -80,23 +86,6 @@ func choices(requests []*v1alpha1.ApprovalRequest) string {
 		fmt.Fprintf(&text, "\n  %s  %-11s  %s", request.Name, request.Status.Phase, view.Tool(request.Spec.Subject))
 	}
 	return text.String()
-}
-
-// lastApproved returns the other version of request's tool that most recently came into force, or nil.
-func lastApproved(request *v1alpha1.ApprovalRequest, versions []*v1alpha1.ApprovalRequest) (last *v1alpha1.ApprovalRequest) {
-	for _, other := range versions {
-		if other.Name == request.Name || other.Status.GrantedAt == nil || gitfile.ToolKey(other) != gitfile.ToolKey(request) {
-			continue
-		}
-		// What took the place of a version is no baseline for it.
-		if granted := request.Status.GrantedAt; !askedFor(request) && granted != nil && !other.CreationTimestamp.Before(&request.CreationTimestamp) {
-			continue
-		}
-		if last == nil || !other.Status.GrantedAt.Before(last.Status.GrantedAt) {
-			last = other
-		}
-	}
-	return last
 }
 
 // codeWait covers the moment between a request's creation and the arrival of its code.

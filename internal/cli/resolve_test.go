@@ -48,11 +48,18 @@ func TestPick(t *testing.T) {
 	}
 }
 
-func TestLastApproved(t *testing.T) {
-	all := versions("a:user:Superseded* b:user:Superseded* c:user:Superseded d:project:Approved* e:user:Pending")
-	for i, want := range map[int]*v1alpha1.ApprovalRequest{0: nil, 1: all[0], 3: nil, 4: all[1]} {
-		if got := lastApproved(all[i], all); got != want {
-			t.Errorf("for %s: got %v, want %v", all[i].Name, got, want)
+func TestIsBaseline(t *testing.T) {
+	all := versions("a:user:Superseded* b:user:Superseded* c:project:Approved* d:user:Superseded* e:user:Denied* f:user:Pending")
+	all[3].Spec.Votes = []v1alpha1.Vote{{User: "alice", Decision: v1alpha1.Denied}}
+	for i, want := range map[int]string{0: "", 1: "a", 2: "", 5: "ab"} {
+		got := ""
+		for _, other := range all[:5] {
+			if other != all[i] && isBaseline(other, all[i]) {
+				got += other.Name
+			}
+		}
+		if got != want {
+			t.Errorf("for %s: got %q, want %q", all[i].Name, got, want)
 		}
 	}
 }

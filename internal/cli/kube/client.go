@@ -18,8 +18,12 @@ import (
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
 
-// FieldManager is the plugin's name in managed fields.
-const FieldManager = "flint"
+const (
+	// FieldManager is the plugin's name in managed fields.
+	FieldManager = "flint"
+	// SystemNamespace is where the operator is installed.
+	SystemNamespace = "flint-system"
+)
 
 // Client reaches one cluster as the user of the kubeconfig.
 type Client struct {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,11 +38,31 @@ func (c *Client) List(ctx context.Context, namespace string, options metav1.List
 	}
 }
 
-// Versions returns the requests of every tool with that name, oldest first.
-func (c *Client) Versions(ctx context.Context, namespace, tool string) ([]*v1alpha1.ApprovalRequest, error) {
-	selector := fields.OneTermEqualSelector("spec.subject.tool", tool).String()
-	requests, _, err := c.List(ctx, namespace, metav1.ListOptions{FieldSelector: selector})
+// Versions returns the requests of every tool with that name, oldest first, but for those in the phases except.
+func (c *Client) Versions(ctx context.Context, namespace, tool string, except ...v1alpha1.Phase) ([]*v1alpha1.ApprovalRequest, error) {
+	selector := ofTool(tool)
+	for _, phase := range except {
+		selector = fields.AndSelectors(selector, fields.OneTermNotEqualSelector("status.phase", string(phase)))
+	}
+	requests, _, err := c.List(ctx, namespace, metav1.ListOptions{FieldSelector: selector.String()})
 	return requests, err
+}
+
+// Granted returns the names of the requests of every tool with that name that were ever in force, the latest first.
+func (c *Client) Granted(ctx context.Context, namespace, tool string) (names []string, err error) {
+	listing, err := c.Rows(ctx, namespace, metav1.ListOptions{FieldSelector: ofTool(tool).String()})
+	// The API writes times in UTC, so they sort as text.
+	slices.SortStableFunc(listing.Rows, func(a, b Row) int { return strings.Compare(b.Granted, a.Granted) })
+	for _, row := range listing.Rows {
+		if row.Granted != "" {
+			names = append(names, row.Name)
+		}
+	}
+	return names, err
+}
+
+func ofTool(tool string) fields.Selector {
+	return fields.OneTermEqualSelector("spec.subject.tool", tool)
 }
 
 // Change is a merge patch of a request's spec. Admission keeps the votes that it leaves out.

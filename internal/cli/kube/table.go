@@ -14,7 +14,7 @@ import (
 // Row is a request as the CRD's columns show it. A listing asks for these alone,
 // since whole requests carry their code.
 type Row struct {
-	Namespace, Name, Tool, AsksFor, Phase, DecidedBy, Age, Daemon, Requester, Expires string
+	Namespace, Name, Tool, AsksFor, Phase, DecidedBy, Age, Daemon, Requester, Expires, Granted string
 }
 
 // Gone is the phase that a watch shows for a request that was deleted.
@@ -98,6 +98,7 @@ func rowsOf(table *metav1.Table) []Row {
 		"Daemon":     func(r *Row) *string { return &r.Daemon },
 		"Requester":  func(r *Row) *string { return &r.Requester },
 		"Expires":    func(r *Row) *string { return &r.Expires },
+		"Granted":    func(r *Row) *string { return &r.Granted },
 	} {
 		column := slices.IndexFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool {
 			return strings.EqualFold(c.Name, name)
