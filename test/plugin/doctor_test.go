@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -9,8 +10,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	"github.com/flint-operator/flint-operator/test/flintdsim"
 	"github.com/flint-operator/flint-operator/test/testenv"
 )
@@ -24,14 +27,28 @@ func TestDoctorOnABrokenInstallation(t *testing.T) {
 	request := testenv.NameOf("main", sim.Create(flintdsim.Tool{Name: "fetch"}))
 	env.AwaitPhase(t, namespace, request, "Pending")
 
+	edited := &v1alpha1.ToolBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "edited"}}
+	edited.Spec.Image, edited.Spec.Command = "example.com/text", []string{"/text"}
+	testenv.Must(t, env.Client.Create(ctx, edited))
+
 	testenv.Must(t, env.StopManager())
 	defer func() { testenv.Must(t, env.StartManager()) }()
+
+	testenv.Must(t, env.Client.Status().Patch(ctx, edited, client.RawPatch(types.MergePatchType, []byte(`{"status":{"observedGeneration":0,"conditions":[
+		{"type":"Ready","status":"True","reason":"Ready","message":"stale","lastTransitionTime":"2027-01-01T00:00:00Z"}]}}`))))
 
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{}
 	testenv.Must(t, env.Client.Get(ctx, client.ObjectKey{Name: "flint-keep-denials"}, binding))
 	testenv.Must(t, env.Client.Delete(ctx, binding))
 	binding.ResourceVersion = ""
 	defer func() { testenv.Must(t, env.Client.Create(ctx, binding)) }()
+
+	enforce := func(action admissionv1.ValidationAction) {
+		guard := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "flint-guard-daemons"}}
+		testenv.Must(t, env.Client.Patch(ctx, guard, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"validationActions":[%q]}}`, action))))
+	}
+	enforce(admissionv1.Audit)
+	defer enforce(admissionv1.Deny)
 
 	// No pod ever starts here, so the Deployment has none available.
 	testenv.Must(t, env.CreateFrom(ctx, filepath.Join(testenv.Root(), "config", "manager", "deployment.yaml")))
@@ -46,7 +63,9 @@ func TestDoctorOnABrokenInstallation(t *testing.T) {
 			`fail  Webhook: nobody can vote: .*\n +To mend: check that the manager runs`,
 			`fail  ValidatingAdmissionPolicy flint-keep-denials: missing, so a denial can be undone`,
 			`fail  FlintDaemon \S+/unseen: the manager has not seen`,
-			`found 4 faults`,
+			`fail  ValidatingAdmissionPolicy flint-guard-daemons: its binding does not enforce it`,
+			`warn  ToolBinding \S+/edited: the manager has not seen its latest change`,
+			`found 5 faults`,
 		}},
 		{[]string{"deny", request}, []string{`Nothing was written, since the manager does not answer`}},
 	} {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/flint-operator/flint-operator/internal/cli/kube"
@@ -46,10 +47,11 @@ func (r *Report) Faults() (n int) {
 }
 
 const (
-	systemNamespace = "flint-system"
+	systemNamespace = kube.SystemNamespace
 	reinstall       = `apply the release's install.yaml again, or run "helm upgrade"`
 	// firstContact bounds the wait for an API server that swallows packets.
 	firstContact = 15 * time.Second
+	atOnce       = 16
 )
 
 type exam struct {
@@ -85,6 +87,21 @@ func Examine(ctx context.Context, client *kube.Client, namespace string) *Report
 
 func (e *exam) add(result Result, check, detail, mend string) {
 	e.Findings = append(e.Findings, Finding{Check: check, Result: result, Detail: detail, Mend: mend})
+}
+
+// each examines objects some at a time, since each costs several round trips, and keeps their findings in order.
+func each[T any](e *exam, objects []T, examine func(*exam, *T)) {
+	parts := make([]exam, len(objects))
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i := range objects {
+		parts[i] = exam{Client: e.Client, user: e.user}
+		group.Go(func() error { examine(&parts[i], &objects[i]); return nil })
+	}
+	_ = group.Wait()
+	for _, part := range parts {
+		e.Findings = append(e.Findings, part.Findings...)
+	}
 }
 
 // read records why an object could not be read, and returns whether it was. lack is the cost of its absence.

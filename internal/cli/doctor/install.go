@@ -132,11 +132,16 @@ func (e *exam) webhook(ctx context.Context) {
 func (e *exam) admissionPolicy(ctx context.Context, name, lack string) {
 	check := "ValidatingAdmissionPolicy " + name
 	_, err := e.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
-	if err == nil {
-		_, err = e.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
+	if !e.read(check, err, lack) {
+		return
 	}
-	if e.read(check, err, lack) {
-		e.add(OK, check, "present and bound", "")
+	binding, err := e.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case !e.read(check, err, lack):
+	case binding.Spec.PolicyName != name || !slices.Contains(binding.Spec.ValidationActions, admissionv1.Deny):
+		e.add(Fail, check, "its binding does not enforce it, so "+lack, reinstall)
+	default:
+		e.add(OK, check, "present and enforced", "")
 	}
 }
 

@@ -21,7 +21,7 @@ func (e *exam) daemons(ctx context.Context, namespace string) {
 	if len(daemons.Items) == 0 {
 		e.add(Skip, "FlintDaemons", `none found; "kubectl flint connect" adds one`, "")
 	}
-	for _, daemon := range daemons.Items {
+	each(e, daemons.Items, func(e *exam, daemon *v1alpha1.FlintDaemon) {
 		check := fmt.Sprintf("FlintDaemon %s/%s", daemon.Namespace, daemon.Name)
 		ready := meta.FindStatusCondition(daemon.Status.Conditions, v1alpha1.ConditionReady)
 		mirrored := meta.FindStatusCondition(daemon.Status.Conditions, v1alpha1.ConditionMirrored)
@@ -38,8 +38,8 @@ func (e *exam) daemons(ctx context.Context, namespace string) {
 		default:
 			e.add(OK, check, cmp.Or(ready.Message, "ready"), "")
 		}
-		e.ownerRights(ctx, check, "flintdaemons", &daemon)
-	}
+		e.ownerRights(ctx, check, "flintdaemons", daemon)
+	})
 }
 
 func (e *exam) bindings(ctx context.Context, namespace string) {
@@ -47,19 +47,19 @@ func (e *exam) bindings(ctx context.Context, namespace string) {
 	if !e.read("ToolBindings", err, "no tool can be hosted") {
 		return
 	}
-	for _, binding := range bindings.Items {
+	each(e, bindings.Items, func(e *exam, binding *v1alpha1.ToolBinding) {
 		check := fmt.Sprintf("ToolBinding %s/%s", binding.Namespace, binding.Name)
 		// An unready binding is its author's matter, and no fault of the installation.
 		switch ready := meta.FindStatusCondition(binding.Status.Conditions, v1alpha1.ConditionReady); {
-		case ready == nil:
-			e.add(Warn, check, "the manager has not seen it", "check that the manager runs, and that its --namespaces includes "+binding.Namespace)
+		case ready == nil || binding.Status.ObservedGeneration < binding.Generation:
+			e.add(Warn, check, "the manager has not seen its latest change", "check that the manager runs, and that its --namespaces includes "+binding.Namespace)
 		case ready.Status != metav1.ConditionTrue:
 			e.add(Warn, check, ready.Message, fmt.Sprintf("see more with: kubectl -n %s describe toolbinding %s", binding.Namespace, binding.Name))
 		default:
 			e.add(OK, check, cmp.Or(ready.Message, "ready"), "")
 		}
-		e.ownerRights(ctx, check, "toolbindings", &binding)
-	}
+		e.ownerRights(ctx, check, "toolbindings", binding)
+	})
 }
 
 func (e *exam) requestRights(ctx context.Context, namespace string) {
