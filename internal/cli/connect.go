@@ -133,7 +133,8 @@ func (o *connectOptions) run(ctx context.Context, name string) error {
 
 	before, err := client.Daemons(client.Namespace).Get(ctx, name, metav1.GetOptions{})
 	existed := err == nil
-	if existed && (before.Spec.URL != o.spec.URL || !equality.Semantic.DeepEqual(before.Spec.PodSelector, o.spec.PodSelector)) {
+	if existed && (before.Spec.URL != o.spec.URL || before.Spec.Port != daemon.Spec.Port ||
+		!equality.Semantic.DeepEqual(before.Spec.PodSelector, o.spec.PodSelector)) {
 		// Neither daemon may be sent the other's token between the two writes.
 		paused := o.spec
 		paused.Suspend = true
