@@ -1,13 +1,16 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -90,19 +93,20 @@ func (f format) encode(w io.Writer, value any) error {
 }
 
 func marshalJSON(value any) (string, error) {
-	data, err := json.MarshalIndent(value, "", "    ")
+	data, err := json.Marshal(value, jsonv1.DefaultOptionsV1(), jsontext.WithIndent("    "), jsontext.EscapeForHTML(false))
 	var out strings.Builder
 	out.Grow(len(data) + 1)
-	for _, r := range string(data) {
-		// A newline is layout here. Anything else hidden is inside a string.
-		if r == '\n' || !visible.Hidden(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
+	// A newline is layout here. Anything else hidden is inside a string.
+	text := strings.ToValidUTF8(string(data), "\ufffd")
+	for at := visible.IndexInBlock(text); at >= 0; at = visible.IndexInBlock(text) {
+		hidden, size := utf8.DecodeRuneInString(text[at:])
+		out.WriteString(text[:at])
+		for _, unit := range utf16.AppendRune(nil, hidden) {
 			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
+		text = text[at+size:]
 	}
+	out.WriteString(text)
 	out.WriteByte('\n')
 	return out.String(), err
 }

@@ -2,12 +2,14 @@ package gatewaycmd
 
 import (
 	"bytes"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/flint-operator/flint-operator/client"
@@ -49,7 +51,7 @@ func (o *options) callCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *options) arguments(file string, given []string) (text json.RawMessage, err error) {
+func (o *options) arguments(file string, given []string) (text stdjson.RawMessage, err error) {
 	switch {
 	case len(given) > 0:
 		text = []byte(given[0])
@@ -65,12 +67,12 @@ func (o *options) arguments(file string, given []string) (text json.RawMessage, 
 	}
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	const shape = `the arguments must be one JSON object in UTF-8, such as '{"text": "hello"}'`
-	var members map[string]json.RawMessage
+	var members map[string]jsontext.Value
 	err = json.Unmarshal(text, &members)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s; at byte %d: %w", shape, syntax.Offset, err)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, fmt.Errorf("%s; at byte %d: %w", shape, syntax.ByteOffset, syntax.Err)
 	}
-	if members == nil {
+	if err != nil || members == nil {
 		return nil, errors.New(shape)
 	}
 	return text, nil

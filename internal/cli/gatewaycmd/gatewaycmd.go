@@ -29,7 +29,7 @@ import (
 )
 
 const (
-	system      = "flint-system"
+	system      = kube.SystemNamespace
 	serviceHost = "flint-gateway." + system + ".svc"
 	gatewayPods = "app.kubernetes.io/name=flint-operator,app.kubernetes.io/component=gateway"
 	// tokenSeconds is the shortest life that Kubernetes allows. A token opens one request.
@@ -72,8 +72,10 @@ func (o *options) route(ctx context.Context) (route, error) {
 	issued, err := cluster.CoreV1().ServiceAccounts(cluster.Namespace).CreateToken(ctx, o.serviceAccount, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{Audiences: []string{access.Audience}, ExpirationSeconds: new(int64(tokenSeconds))},
 	}, metav1.CreateOptions{})
-	if err != nil {
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return route{}, fmt.Errorf("%w; name one in the namespace %s that you may make tokens for with --service-account", err, cluster.Namespace)
+	} else if err != nil {
+		return route{}, err
 	}
 	r := route{token: issued.Status.Token, tls: &tls.Config{RootCAs: x509.NewCertPool()}}
 	base := "https://" + serviceHost
