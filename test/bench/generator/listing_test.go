@@ -34,7 +34,7 @@ func varied(tools int) *listing.Listing {
 		t := a.namedType(fmt.Sprintf("%s.Type%d", module, i), i)
 		if i%4 == 0 {
 			t.Fields = append(t.Fields, chain...)
-			chain = []listing.Field{{Name: "previous", Type: listing.Term{Name: t.Identity}}}
+			chain = []listing.Field{{Name: "previous", Type: apply(listing.Option, a.use(t))}}
 		}
 		a.Types = append(a.Types, t)
 		tool := listing.Tool{
