@@ -86,21 +86,26 @@ var markers = map[reflect.Type]kind{
 
 var shapes sync.Map // reflect.Type to *shape
 
+// shapeOf keeps the shapes of inner types too, so that tools share them.
 func shapeOf(t reflect.Type) (*shape, error) {
-	if s, ok := shapes.Load(t); ok {
-		return s.(*shape), nil
+	b := shapeBuilder{}
+	s, err := b.build(t)
+	if err != nil {
+		return nil, err
 	}
-	s, err := shapeBuilder{}.build(t)
-	if err == nil {
+	for t, s := range b {
 		shapes.Store(t, s)
 	}
-	return s, err
+	return s, nil
 }
 
 // shapeBuilder holds the shapes begun so far, which ties up recursive types.
 type shapeBuilder map[reflect.Type]*shape
 
 func (b shapeBuilder) build(t reflect.Type) (s *shape, err error) {
+	if s, ok := shapes.Load(t); ok {
+		return s.(*shape), nil
+	}
 	if s := b[t]; s != nil {
 		return s, nil
 	}
