@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"unicode"
 
 	"github.com/flint-operator/flint-operator/client"
 )
@@ -39,10 +40,20 @@ func Main(harness, defaultModel string, agent func(context.Context, Task) (strin
 	}
 	answer, err := run(task, agent)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
+		fmt.Fprintln(os.Stderr, "error:", printable(err.Error()))
 		os.Exit(1)
 	}
-	fmt.Println(answer)
+	fmt.Println(printable(answer))
+}
+
+// printable keeps what a model or a Tool wrote from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }
 
 func run(task Task, agent func(context.Context, Task) (string, error)) (answer string, err error) {
