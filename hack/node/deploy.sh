@@ -73,10 +73,10 @@ deploy() {
 		kube logs --namespace flint-system --selector app.kubernetes.io/name=flint-operator --prefix --ignore-errors >&2
 		fail "the operator did not become ready"
 	fi
+	# A manager that has been replaced goes on leading until it stops.
+	wait_for 360 none_stopping
 	# A Service takes a moment longer than its pods to be ready.
-	local deadline=$((SECONDS + 60))
-	until [[ ${deployments[*]} != *manager* ]] || kube create --dry-run=server --filename "$repo/hack/node/config/probe.yaml" &>/dev/null; do
-		((SECONDS < deadline)) || fail "the API server cannot reach the manager's webhook"
-		sleep 0.2
-	done
+	[[ ${deployments[*]} != *manager* ]] || wait_for 60 kube create --dry-run=server --filename "$repo/hack/node/config/probe.yaml"
 }
+
+none_stopping() { [[ -z $(kube get pods --namespace flint-system --output 'jsonpath={.items[*].metadata.deletionTimestamp}') ]]; }

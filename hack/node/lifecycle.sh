@@ -122,6 +122,7 @@ netpol() {
 	case ${1:-} in
 	off)
 		control stop netpol
+		wait_for 60 rules_at_rest
 		# The filter table holds the policies only: Services have a table of their own.
 		in_node iptables --wait --flush
 		;;
@@ -132,6 +133,9 @@ netpol() {
 	*) fail "usage: hack/cluster netpol on|off" ;;
 	esac
 }
+
+# rules_at_rest is false while a child of the killed controller could still write its rules back.
+rules_at_rest() { ! pgrep --ns "$(<"$state/pid")" --nslist pid --runstates D,R,S 'iptables|netpol'; }
 
 # enforcing looks for the rule that the controller writes together with those of the pods.
 enforcing() { [[ $(in_node iptables --wait --list-rules KUBE-ROUTER-FORWARD) == *"-j ACCEPT"* ]]; }
