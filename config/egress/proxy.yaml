@@ -58,7 +58,7 @@ spec:
           lifecycle:
             # Nodes go on sending new connections until they have seen the endpoint go.
             preStop:
-              sleep: {seconds: 3}
+              sleep: {seconds: 5}
           resources:
             requests: {cpu: 25m, memory: 64Mi}
             limits: {memory: 512Mi}

@@ -221,7 +221,7 @@ spec:
         lifecycle:
           preStop:
             sleep:
-              seconds: 3
+              seconds: 5
         livenessProbe:
           httpGet:
             path: /healthz
