@@ -36,12 +36,14 @@ func Stalled(reason, format string, args ...any) *Problem {
 // ready and made from template. It reads pods, not the Deployment's counts, which
 // lag behind them.
 func (f Fleet) rolloutProblem(version, template string, desired int32) *Problem {
-	var ready, outdated int32
+	current := func(pod *corev1.Pod) bool {
+		return pod.Labels[v1alpha1.VersionLabel] == version && pod.Annotations[TemplateAnnotation] == template
+	}
+	var ready int32
 	var fault *Problem
 	for _, pod := range f.live(version) {
 		switch {
-		case pod.Annotations[TemplateAnnotation] != template:
-			outdated++
+		case !current(pod):
 		case isReady(pod):
 			ready++
 		default:
@@ -52,9 +54,7 @@ func (f Fleet) rolloutProblem(version, template string, desired int32) *Problem 
 	switch {
 	case ready < desired:
 		return cmp.Or(fault, deploymentProblem(f.Deployment(version), template), Waiting(v1alpha1.ReasonStarting, "%d of %d pods are ready", ready, desired))
-	case outdated > 0 || slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
-		return pod.Labels[v1alpha1.VersionLabel] != version && isLive(&pod)
-	}):
+	case slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool { return !current(&pod) && mayTakeCalls(&pod) }):
 		return Waiting(v1alpha1.ReasonStarting, "the new pods are ready, and earlier ones still take calls")
 	}
 	return nil

@@ -57,6 +57,10 @@ func (f Fleet) runs(version string) bool {
 
 func isLive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !hasEnded(pod) }
 
+// mayTakeCalls stays true for a pod that has been told to end until the kubelet
+// finds it unready, since a gateway may hear of the deletion later than the manager.
+func mayTakeCalls(pod *corev1.Pod) bool { return isLive(pod) || isReady(pod) && !hasEnded(pod) }
+
 func hasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }

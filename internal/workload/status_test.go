@@ -37,6 +37,12 @@ func TestStatusSaysWhy(t *testing.T) {
 		f.Deployments[0].Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Status: "False"}}
 		return f
 	}
+	replacing := func(pods string) func(*Observed) {
+		return func(o *Observed) {
+			o.Fleet = fleet(pods)
+			o.Fleet.Pods[1].Annotations[TemplateAnnotation], o.Fleet.Pods[1].DeletionTimestamp = "before a rotation", new(metav1.Now())
+		}
+	}
 	for _, c := range []struct {
 		edit func(*Observed)
 		// holds lists the true conditions; the others are Ready's.
@@ -51,6 +57,8 @@ func TestStatusSaysWhy(t *testing.T) {
 		{func(o *Observed) { o.Fleet = fleet("") }, "Approved Reconciling", "Starting", "0 of 1"},
 		{func(o *Observed) { o.Template = "rotated" }, "Approved Serving Reconciling", "Starting", "0 of 1"},
 		{func(o *Observed) { o.Grants, o.Fleet = grants("ab"), fleet("AB") }, "Approved Serving Reconciling", "Starting", "earlier ones"},
+		{replacing("AA"), "Approved Serving Reconciling", "Starting", "earlier ones"},
+		{replacing("Aa"), "Ready Approved Serving", "Running", "1 of 1"},
 		{func(o *Observed) { o.Catalog.Count, o.Grants[0].Tools = 0, []string{"typo"} }, "Approved Serving Stalled", "NoTools", "typo"},
 		{func(o *Observed) { o.Clashes = []string{"a and b"} }, "Ready Approved Serving NameClash", "Running", ""},
 		{func(o *Observed) {

@@ -62,7 +62,7 @@ func snakeCase(text string) string {
 }
 
 // OfferedTools names the tools that program offers out of those that its process
-// has, in order of name, and marks those that share one.
+// has, in order of name.
 func OfferedTools(binding string, program *v1alpha1.Program, identities []string) []v1alpha1.OfferedTool {
 	var tools []v1alpha1.OfferedTool
 	for _, identity := range identities {
@@ -71,10 +71,5 @@ func OfferedTools(binding string, program *v1alpha1.Program, identities []string
 		}
 	}
 	slices.SortStableFunc(tools, func(a, b v1alpha1.OfferedTool) int { return strings.Compare(a.Name, b.Name) })
-	for i := 1; i < len(tools); i++ {
-		if tools[i].Name == tools[i-1].Name {
-			tools[i].Clash, tools[i-1].Clash = true, true
-		}
-	}
 	return tools
 }
