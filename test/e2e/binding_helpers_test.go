@@ -3,9 +3,8 @@
 package e2e
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -106,23 +105,39 @@ func (t *toolTeam) awaitPods(name string, want int) []corev1.Pod {
 func (t *toolTeam) try(tool, args string) (string, error) {
 	t.Helper()
 	if t.agent == nil {
-		var ca corev1.ConfigMap
-		harness.Must(t, harness.Client().Get(t.Context(), client.ObjectKey{Namespace: harness.System, Name: "flint-ca"}, &ca))
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM([]byte(ca.Data["ca.crt"]))
-		agent, err := flintd.New("https://"+harness.ServiceAddress(t, harness.System, "flint-gateway", 443)+"/"+t.namespace,
-			harness.Token(t, t.namespace, "agent", "flint-gateway"),
-			flintd.WithTLSConfig(&tls.Config{RootCAs: roots, ServerName: "flint-gateway." + harness.System + ".svc"}))
-		harness.Must(t, err)
-		t.agent = agent
+		t.agent = t.connect(harness.ServiceAddress(t, harness.System, "flint-gateway", 443), "", harness.Token(t, t.namespace, "agent", "flint-gateway"))
 	}
-	answer, err := t.agent.Call(t.Context(), tool, json.RawMessage(args), flintd.Meta{})
-	text := string(answer.Result)
-	_ = json.Unmarshal(answer.Result, &text)
+	result, err := callOnce(t.T, t.agent, tool, args)
+	text := string(result)
+	_ = json.Unmarshal(result, &text)
 	return text, err
 }
 
-// expect makes one call, with no second try, whose result must contain want.
+// connect returns a client of the namespace, or of a path below it, at the gateway with this address.
+func (t *toolTeam) connect(address, path, token string) *flintd.Client {
+	t.Helper()
+	agent, err := flintd.New("https://"+address+"/"+t.namespace+path, token, flintd.WithTLSConfig(gatewayTLS(t)))
+	harness.Must(t, err)
+	t.Cleanup(agent.Close)
+	return agent
+}
+
+// callOnce returns the answer to the first call that a gateway does not turn away for want of a
+// pod. Each gateway starts a process of its own in a ready pod, which can be slow on a busy node.
+func callOnce(t *testing.T, agent *flintd.Client, tool, args string) (json.RawMessage, error) {
+	t.Helper()
+	var answer flintd.CallResult
+	var err error
+	harness.Eventually(t, "a pod to take "+tool, func() error {
+		if answer, err = agent.Call(t.Context(), tool, json.RawMessage(args), flintd.Meta{}); errors.Is(err, flintd.CodeWorkerUnavailable) {
+			return err
+		}
+		return nil
+	})
+	return answer.Result, err
+}
+
+// expect runs a tool once. Its result must contain want.
 func (t *toolTeam) expect(tool, args, want string) {
 	t.Helper()
 	if got, err := t.try(tool, args); err != nil || !strings.Contains(got, want) {

@@ -70,9 +70,6 @@ spec:
 	t.decide(t.apply("given", "image: %s, command: [/sandbox], manifest: {services: [{name: db, port: 5432}], serviceAccount: default}", image), v1alpha1.Approved)
 	t.ready("bare")
 	t.ready("given")
-	clusterIP := func(namespace, name string) string {
-		return harness.Kubectl(t, "get", "service", name, "--namespace", namespace, "--output=jsonpath={.spec.clusterIP}")
-	}
 	harness.Eventually(t, "the Service to answer", func() error {
 		if got, err := t.try("given_dial", named("db:5432")); got != "connected" {
 			return fmt.Errorf("%s: %w", got, err)
@@ -87,8 +84,8 @@ spec:
 	t.expect("given_dial", named(net.JoinHostPort(t.pods("bare")[0].Status.PodIP, "9750")), refused)
 	t.expect("given_read", named(token), "eyJ")
 
-	t.expect("bare_dial", named(net.JoinHostPort(clusterIP(t.namespace, "db"), "5432")), refused)
-	t.expect("bare_dial", named(net.JoinHostPort(clusterIP("default", "kubernetes"), "443")), refused)
+	t.expect("bare_dial", named(net.JoinHostPort(clusterIP(test, t.namespace, "db"), "5432")), refused)
+	t.expect("bare_dial", named(net.JoinHostPort(clusterIP(test, "default", "kubernetes"), "443")), refused)
 	t.expect("bare_dial", named("db:5432"), "lookup db")
 	t.expect("bare_read", named(token), "no such file")
 	t.expect("bare_write", named("/workspace/file"), refused)

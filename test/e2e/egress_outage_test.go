@@ -45,31 +45,27 @@ func TestEgressEndsWithTheManagerDown(t *testing.T) {
 	deletedTool, expiringTool := toolpod.Open(t, toolpod.Pod(t, deleted)), toolpod.Open(t, toolpod.Pod(t, expiring))
 
 	harness.Exclusive(t)
-	manager := []string{"deployment/flint-manager", "--namespace", harness.System}
-	replicas := harness.Kubectl(t, append([]string{"get", "--output=jsonpath={.spec.replicas}"}, manager...)...)
-	t.Cleanup(func() {
-		harness.Kubectl(t, append([]string{"scale", "--replicas=" + replicas}, manager...)...)
-		harness.Kubectl(t, append([]string{"rollout", "status", "--timeout=" + harness.Patience.String()}, manager...)...)
-	})
-	harness.Kubectl(t, append([]string{"scale", "--replicas=0"}, manager...)...)
-	harness.Eventually(t, "the manager to stop", func() error {
-		var pods corev1.PodList
-		err := harness.Client().List(t.Context(), &pods, client.InNamespace(harness.System), client.MatchingLabels{"app.kubernetes.io/component": "manager"})
-		if len(pods.Items) > 0 {
-			err = errors.New("it still has pods")
-		}
-		return err
-	})
+	awaitNoManager := stopManager(t)
+	awaitNoManager()
+	// The cut shows that one replica has heard, and a new connection may reach the other.
+	awaitRefusal := func(what string, tool toolpod.Process) {
+		harness.Eventually(t, "a refusal "+what, func() error {
+			if got := tool.Call("get", toolpod.To("http://"+o.ours)); !strings.Contains(got, "no longer approved") {
+				return errors.New(got)
+			}
+			return nil
+		})
+	}
 
 	awaitDeletion, awaitExpiry := o.hold(t, deletedTool, "/hold/deleted"), o.hold(t, expiringTool, "/hold/expiring")
 	harness.Must(t, harness.Client().Delete(t.Context(), toolpod.Request(deleted)))
 	awaitDeletion()
-	expectReach(t, "after the deletion", deletedTool.Call("get", toolpod.To("http://"+o.ours+"/refused")), "no longer approved")
+	awaitRefusal("after the deletion", deletedTool)
 	expectReach(t, "the other binding", expiringTool.Call("get", toolpod.To("http://"+o.ours)), "hello")
 
 	// The manager would have recorded this with the grant. Written now, it cannot pass before the download starts.
 	harness.Kubectl(t, "patch", "toolbinding", expiring.Name, "--namespace", o.namespace, "--subresource=status", "--type=merge",
 		"--patch", fmt.Sprintf(`{"status":{"granted":{"expiresAt":%q}}}`, time.Now().Add(3*time.Second).UTC().Format(time.RFC3339)))
 	awaitExpiry()
-	expectReach(t, "after the expiry", expiringTool.Call("get", toolpod.To("http://"+o.ours+"/refused")), "no longer approved")
+	awaitRefusal("after the expiry", expiringTool)
 }

@@ -100,12 +100,6 @@ func awaitRefusalEvent(t *testing.T, binding *v1alpha1.ToolBinding, host string)
 	})
 }
 
-func clusterIP(t *testing.T, namespace, name string) string {
-	var service corev1.Service
-	harness.Must(t, harness.Client().Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &service))
-	return service.Spec.ClusterIP
-}
-
 // nodeFetch answers each line, a URL or the address of a name server, with one line.
 const nodeFetch = `
 const ask = async (to) => {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 	flintd "github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
@@ -37,17 +39,19 @@ func TestGatewayOutcomesMatchTheToolsOwnCount(t *testing.T) {
 
 	agent := c.client(c.token, "")
 	ledger := func() (lines []string) {
-		answer, err := agent.Call(t.Context(), "count_ledger", nil, flintd.Meta{})
-		harness.Must(t, errors.Join(err, json.Unmarshal(answer.Result, &lines)))
+		result, err := callOnce(t, agent, "count_ledger", `{}`)
+		harness.Must(t, errors.Join(err, json.Unmarshal(result, &lines)))
 		return lines
 	}
 	earlier := len(ledger())
 	killing := c.startLoad()
 	for range 2 {
-		_, err := agent.Call(t.Context(), "count_crash", nil, flintd.Meta{})
+		_, err := callOnce(t, agent, "count_crash", `{}`)
 		wantCode(t, err, flintd.CodeInternalError)
 		killing.awaitMore()
 		harness.Kubectl(t, "delete", "pods", "-n", c.namespace, "--all", "--grace-period=0", "--force")
+		// By the time that their successors are ready, no gateway sends these pods another call.
+		toolpod.ReadyPod(t, c.namespace, client.MatchingLabels{v1alpha1.BindingLabel: "count"})
 		killing.awaitMore()
 	}
 	if counts := killing.finish(); counts["Unknown"] == 0 || counts[""] > 0 {
@@ -72,25 +76,18 @@ func TestGatewayRestartsAndRevokesWithoutTheManager(t *testing.T) {
 	program := v1alpha1.Program{Image: harness.Image(t, gatewayTool), Command: []string{"/gatewaytool", "flow"}}
 	binding := toolpod.Create(t, c.namespace, "count", program, "api.example.com")
 	toolpod.Await(t, binding, v1alpha1.ReasonRunning)
-
-	const manager, gateway = "deployment/flint-manager", "deployment/flint-gateway"
-	system := func(args ...string) string { return harness.Kubectl(t, append(args, "-n", harness.System)...) }
-	replicas := system("get", manager, "-o", "jsonpath={.spec.replicas}")
-	system("scale", manager, "--replicas=0")
-	t.Cleanup(func() {
-		system("scale", manager, "--replicas", replicas)
-		system("rollout", "status", manager)
-	})
+	c.awaitListed("count_work")
+	awaitNoManager := stopManager(t)
 
 	load := c.startLoad()
-	old := strings.Fields(system("get", "pods", "-l", "app.kubernetes.io/component=gateway", "-o", "name"))
-	system("rollout", "restart", gateway)
-	system(append([]string{"wait", "--for=delete", "--timeout", harness.Patience.String()}, old...)...)
+	old := strings.Fields(inSystem(t, "get", "pods", "-l", "app.kubernetes.io/component=gateway", "-o", "name"))
+	inSystem(t, "rollout", "restart", "deployment/flint-gateway")
+	inSystem(t, append([]string{"wait", "--for=delete", "--timeout", harness.Patience.String()}, old...)...)
 	if counts := load.finish(); len(counts) != 1 || counts["Ok"] == 0 {
 		t.Errorf("a rolling update of the gateway lost calls: %v", counts)
 	}
 
-	system("wait", "--for=delete", "pods", "-l", "app.kubernetes.io/component=manager", "--timeout", harness.Patience.String())
+	awaitNoManager()
 	harness.Must(t, harness.Client().Delete(t.Context(), toolpod.Request(binding)))
 	agent := c.client(c.token, "")
 	harness.Eventually(t, "calls to stop", func() error {

@@ -8,9 +8,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	flintd "github.com/flint-operator/flint-operator/client"
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
@@ -18,35 +22,53 @@ import (
 
 const (
 	gatewayTool = "./test/e2e/testdata/gatewaytool"
-	gatewayURL  = "https://flint-gateway.flint-system.svc"
+	gatewayHost = "flint-gateway." + harness.System + ".svc"
+	gatewayURL  = "https://" + gatewayHost
 )
+
+func gatewayCA(t testing.TB) []byte {
+	t.Helper()
+	var ca corev1.ConfigMap
+	harness.Must(t, harness.Client().Get(t.Context(), client.ObjectKey{Namespace: harness.System, Name: "flint-ca"}, &ca))
+	return []byte(ca.Data["ca.crt"])
+}
+
+func gatewayTLS(t testing.TB) *tls.Config {
+	t.Helper()
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(gatewayCA(t))
+	return &tls.Config{RootCAs: roots, ServerName: gatewayHost}
+}
 
 // callers is a toolTeam whose agent reaches the gateway by its Service's name, as a pod would.
 type callers struct {
 	*toolTeam
-	ca, token string
+	token string
 }
 
 func newCallers(team *toolTeam) *callers {
 	harness.NeedNode(team)
-	return &callers{
-		toolTeam: team,
-		token:    harness.Token(team, team.namespace, "agent", "flint-gateway"),
-		ca:       harness.Kubectl(team, "get", "configmap", "flint-ca", "-n", harness.System, "-o", `jsonpath={.data.ca\.crt}`),
-	}
-}
-
-func (c *callers) tls() *tls.Config {
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(c.ca))
-	return &tls.Config{RootCAs: roots}
+	return &callers{toolTeam: team, token: harness.Token(team, team.namespace, "agent", "flint-gateway")}
 }
 
 func (c *callers) client(token, path string) *flintd.Client {
-	agent, err := flintd.New(gatewayURL+"/"+c.namespace+path, token, flintd.WithTLSConfig(c.tls()))
-	harness.Must(c, err)
-	c.Cleanup(agent.Close)
-	return agent
+	return c.connect(gatewayHost, path, token)
+}
+
+// awaitListed waits until every replica lists these tools, for clients that do not ask twice.
+func (c *callers) awaitListed(tools ...string) {
+	c.Helper()
+	harness.Eventually(c, "every gateway to list the tools", func() error {
+		for _, address := range addressesOf(c.T, "gateway", "https") {
+			listed, err := c.connect(address, "", c.token).Tools(c.Context())
+			for _, name := range tools {
+				if !slices.ContainsFunc(listed, func(tool flintd.Tool) bool { return tool.Name == name }) {
+					return errors.Join(fmt.Errorf("the one at %s lacks %s", address, name), err)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 func wantCode(t *testing.T, err error, code flintd.Code) {

@@ -36,6 +36,7 @@ func TestGatewayServesRealClients(t *testing.T) {
 	for _, name := range []string{"text", "everything", "count", "test", "json"} {
 		c.ready(name)
 	}
+	c.awaitListed("text_echo", "everything_echo", "count_work", "test_simple_text", "json_schema_2020_12_tool")
 
 	t.Run("Go client", func(t *testing.T) {
 		answer, err := c.client(c.token, "").Call(t.Context(), "text_add", []byte(`{"a":9007199254740992,"b":1}`), flintd.Meta{})
@@ -55,7 +56,7 @@ func TestGatewayServesRealClients(t *testing.T) {
 	})
 	t.Run("TypeScript SDK", func(t *testing.T) {
 		ca := filepath.Join(t.TempDir(), "ca.crt")
-		harness.Must(t, os.WriteFile(ca, []byte(c.ca), 0o600))
+		harness.Must(t, os.WriteFile(ca, gatewayCA(t), 0o600))
 		node := exec.CommandContext(t.Context(), "node", filepath.Join(mcpClients, "client.js"), "http", gatewayURL+"/"+c.namespace+"/mcp")
 		node.Env = append(os.Environ(), "TOKEN="+c.token, "NODE_EXTRA_CA_CERTS="+ca)
 		harness.Run(t, node)
@@ -115,7 +116,7 @@ func (c *callers) usePlugin(t *testing.T, plugin string) {
 func (c *callers) conform(t *testing.T) {
 	target, _ := url.Parse(gatewayURL + "/" + c.namespace)
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
-		Transport: &http.Transport{TLSClientConfig: c.tls()},
+		Transport: &http.Transport{TLSClientConfig: gatewayTLS(t)},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Set("Authorization", "Bearer "+c.token)

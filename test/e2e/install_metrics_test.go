@@ -35,10 +35,7 @@ func TestMetricsNeedTheReadersRole(t *testing.T) {
 	} {
 		for want, token := range callers {
 			harness.Eventually(t, fmt.Sprint("status ", want, " from the ", component), func() error {
-				addresses := harness.Kubectl(t, "get", "pods", "--namespace", harness.System, "--selector", "app.kubernetes.io/component="+component,
-					"--output", `jsonpath={range .items[*]}{.status.podIP}:{.spec.containers[0].ports[?(@.name=="metrics")].containerPort} {end}`)
-				address, _, _ := strings.Cut(addresses, " ")
-				request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+address+"/metrics", nil)
+				request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+addressesOf(t, component, "metrics")[0]+"/metrics", nil)
 				harness.Must(t, err)
 				if token != "" {
 					request.Header.Set("Authorization", "Bearer "+token)

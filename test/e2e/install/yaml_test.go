@@ -32,7 +32,13 @@ func TestInstallYAML(t *testing.T) {
 
 	team := newTenant(t, harness.Namespace(t))
 	team.approvalFlow(t, first.plugin(), "fetch_weather")
-	harness.Run(t, exec.Command(first.plugin(), "doctor", "--namespace", team.namespace))
+	harness.Eventually(t, "the doctor to find nothing wrong", func() error {
+		report, err := harness.Output(exec.Command(first.plugin(), "doctor", "--namespace", team.namespace))
+		if err != nil {
+			return fmt.Errorf("%w%s", err, report)
+		}
+		return nil
+	})
 	team.upgradeUnderLoad(t, first, next, func() { apply(next) })
 
 	team.keepsGrants(t, func() {

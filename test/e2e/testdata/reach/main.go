@@ -33,7 +33,8 @@ func told(result string, err error) (string, error) {
 	return result, nil
 }
 
-var dialer = net.Dialer{Timeout: 3 * time.Second}
+// The timeout is long, or a starved pod would take an open port for a shut one.
+var dialer = net.Dialer{Timeout: 10 * time.Second}
 
 // fetch makes one request on a connection of its own.
 func fetch(a args, into io.Writer) error {

@@ -38,7 +38,7 @@ func write(_ context.Context, a args) (string, error) {
 }
 
 func dial(ctx context.Context, a args) (string, error) {
-	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", a.Name)
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", a.Name)
 	if err == nil {
 		err = conn.Close()
 	}
