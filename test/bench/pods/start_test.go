@@ -36,7 +36,9 @@ func TestGrantToReady(t *testing.T) {
 		await(t, deployment, func() bool { return deployment.Status.ReadyReplicas == 1 })
 		bare = append(bare, time.Since(start))
 
-		// The kubelet notices each container's start or end on a tick, so any init container costs one more.
+		// The kubelet notices each container's start or end on a tick, so any init container costs one
+		// more. A binding's costs two here: it waits for the NetworkPolicy, and the node's controller
+		// applies that only once the first tick has published the pod's address.
 		deployment = bareDeployment(metav1.ObjectMeta{Namespace: namespace, Name: key.Name + "-init"}, image)
 		pod := &deployment.Spec.Template.Spec
 		pod.InitContainers = []corev1.Container{{Name: "init", Image: image, Args: []string{"--version"}, SecurityContext: pod.Containers[0].SecurityContext}}
