@@ -55,6 +55,7 @@ func TestBindingRevocationNeverFallsBack(t *testing.T) {
 		"deleted, and held by a finalizer": func(h hosting, request string) {
 			h.must(env.Client.Patch(h.t.Context(), h.object(request), mergePatch(`{"metadata":{"finalizers":["example.com/hold"]}}`)))
 			h.must(env.Client.Delete(h.t.Context(), h.object(request)))
+			testenv.Until(h.t, "the request no longer says that it is in force", func() bool { return h.get(request).Status.Phase != v1alpha1.PhaseApproved })
 		},
 		"expired": func(h hosting, request string) {
 			testenv.Eventually(h.t, "an expiry is set in time", func() error {

@@ -107,10 +107,7 @@ func (r *reconciler) settle(ctx context.Context, d *docket, asked *v1alpha1.Gran
 
 func (r *reconciler) settleOne(ctx context.Context, d *docket, c docketCase, standing approval.Standing) error {
 	request := c.request
-	if request.DeletionTimestamp != nil {
-		return nil
-	}
-	if !standing.Asked && approval.Disposable(request) {
+	if !standing.Asked && approval.Disposable(request) && request.DeletionTimestamp == nil {
 		// The precondition saves a vote that the cache has not seen yet.
 		return r.writer.Delete(ctx, request, client.Preconditions{UID: &request.UID, ResourceVersion: &request.ResourceVersion})
 	}
