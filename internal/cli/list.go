@@ -128,9 +128,9 @@ func (o *listOptions) cells(row kube.Row) []string {
 	if o.allNamespaces {
 		cells = append(cells, row.Namespace)
 	}
-	cells = append(cells, row.Name, row.Tool, row.Phase, row.DecidedBy, row.Age)
+	cells = append(cells, row.Name, row.Tool, row.Phase, row.Age)
 	if o.format == "wide" {
-		cells = append(cells, row.Daemon, row.Requester, row.Expires)
+		cells = append(cells, row.DecidedBy, row.Daemon, row.Requester, row.Expires)
 	}
 	return append(cells, row.AsksFor)
 }
