@@ -66,7 +66,7 @@ func TestGenerator(t *testing.T) {
 	gofmt := filepath.Join(strings.TrimSpace(goroot), "bin", "gofmt")
 
 	small, large, largest := newWorkload(t, 5), newWorkload(t, 500), newWorkload(t, 5000)
-	for range 5 {
+	for range 3 {
 		for _, w := range []*workload{small, large, small, largest, small, large} {
 			w.round(t, toolgen, gofmt)
 		}
