@@ -28,6 +28,9 @@ import (
 
 var must = testenv.Must
 
+// backupUser may create a request that has votes.
+const backupUser = "backup"
+
 // bed is an API server and a manager for one benchmark.
 type bed struct {
 	*testenv.Env
@@ -40,7 +43,8 @@ func newBed(t *testing.T) *bed {
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/manager")
 	build.Dir, build.Stderr = testenv.Root(), os.Stderr
 	must(t, build.Run())
-	env, err := testenv.Start(testenv.Options{ManagerBinary: binary, ManagerFlags: strings.Fields(os.Getenv("MANAGER_FLAGS"))})
+	flags := append(strings.Fields(os.Getenv("MANAGER_FLAGS")), "--backup-users="+backupUser)
+	env, err := testenv.Start(testenv.Options{ManagerBinary: binary, ManagerFlags: flags})
 	must(t, err)
 	t.Cleanup(func() { must(t, env.Stop()) })
 	return &bed{Env: env, t: t, ns: env.Namespace(t)}

@@ -10,47 +10,20 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
-	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/test/bench/report"
 	"github.com/flint-operator/flint-operator/test/flintdsim"
 	"github.com/flint-operator/flint-operator/test/testenv"
 )
 
-// floorGroup holds a copy of the ApprovalRequest CRD that no controller or webhook sees.
-const floorGroup = "floor.example.com"
-
-func (b *bed) installFloor() {
-	crd := &unstructured.Unstructured{}
-	crd.SetAPIVersion("apiextensions.k8s.io/v1")
-	crd.SetKind("CustomResourceDefinition")
-	must(b.t, b.Client.Get(b.t.Context(), client.ObjectKey{Name: "approvalrequests." + v1alpha1.Group}, crd))
-	crd.Object["metadata"] = map[string]any{"name": "approvalrequests." + floorGroup}
-	must(b.t, unstructured.SetNestedField(crd.Object, floorGroup, "spec", "group"))
-	must(b.t, b.Client.Create(b.t.Context(), crd))
-	testenv.Eventually(b.t, "the copy is served", func() error { return b.Client.Create(b.t.Context(), b.floorObject("probe", 100)) })
-	time.Sleep(5 * time.Second) // the API server delays creates on a CRD that is this new
-}
-
-func (b *bed) floorObject(tool string, size int) *unstructured.Unstructured {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(approval.NewRequest(b.ns, v1alpha1.Subject{
-		Daemon: "main", Library: "user", Tool: tool, Code: body(size), BodyDigest: approval.Digest(body(size)),
-		Manifest: v1alpha1.Manifest{Hosts: []string{"api.example.com"}},
-	}))
-	must(b.t, err)
-	object := &unstructured.Unstructured{Object: content}
-	object.SetAPIVersion(floorGroup + "/v1alpha1")
-	return object
-}
-
 func TestSpeed(t *testing.T) {
 	b := newBed(t)
 	b.installFloor()
+	b.admission()
 	sim := b.daemon("main")
 	b.newRows(sim)
 	b.decisions(sim, "small", 2<<10, 100)
@@ -97,7 +70,7 @@ func (b *bed) decisions(sim *flintdsim.Server, prefix string, size, n int) {
 	waiting := b.count(pending)
 	sim.CreateMany(flintdsim.Tool{Name: prefix, Body: body(size)}, 2*n)
 	b.awaitCount(waiting+2*n, pending)
-	floor := b.floorObject(prefix, size)
+	floor := b.floorOf(b.request(prefix, size))
 	must(b.t, b.Client.Create(b.t.Context(), floor))
 	b.quiet()
 
@@ -126,7 +99,7 @@ func (b *bed) mirror(sim *flintdsim.Server) {
 	raw := func(from int) time.Duration {
 		var objects []*unstructured.Unstructured
 		for i := range rows / 2 {
-			objects = append(objects, b.floorObject(fmt.Sprint("raw_", from+i), size))
+			objects = append(objects, b.floorOf(b.request(fmt.Sprint("raw_", from+i), size)))
 		}
 		var group errgroup.Group
 		group.SetLimit(16)
