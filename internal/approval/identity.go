@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
 )
@@ -107,6 +108,11 @@ func Owner(s v1alpha1.Subject) (resource, name string) {
 		return "toolbindings", s.ToolBinding
 	}
 	return "flintdaemons", s.Daemon
+}
+
+// DaemonOf returns the key of a request's FlintDaemon. Its name is empty for a binding's request.
+func DaemonOf(request *v1alpha1.ApprovalRequest) types.NamespacedName {
+	return types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Subject.Daemon}
 }
 
 func services(m v1alpha1.Manifest) []string {

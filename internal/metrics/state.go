@@ -70,7 +70,7 @@ func suspectDeleted(object any) {
 		object = last.Obj
 	}
 	if request, ok := object.(*v1alpha1.ApprovalRequest); ok && (approval.MayHold(request.Status.Grant) || requestOwes(request)) {
-		GrantMayLinger(daemonOf(request), request.Name)
+		GrantMayLinger(approval.DaemonOf(request), request.Name)
 	}
 }
 
@@ -126,7 +126,7 @@ func collectRequests(gauge func(*prometheus.Desc, float64, ...string), all []v1a
 			continue
 		}
 		counts[[2]string{request.Namespace, string(request.Status.Phase)}]++
-		owed[daemonOf(request)] += one(requestOwes(request))
+		owed[approval.DaemonOf(request)] += one(requestOwes(request))
 		waited := one(request.Status.Phase == v1alpha1.PhasePending) * now.Sub(condition.LastTransitionTime.Time).Seconds()
 		waits[request.Namespace] = max(waits[request.Namespace], waited)
 	}
@@ -161,10 +161,6 @@ func (s *state) request(ctx context.Context, namespace, name string) *v1alpha1.A
 		return nil
 	}
 	return &request
-}
-
-func daemonOf(request *v1alpha1.ApprovalRequest) types.NamespacedName {
-	return types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Subject.Daemon}
 }
 
 func one(yes bool) float64 {

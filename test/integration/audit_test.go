@@ -89,8 +89,7 @@ func TestAuditOfWhatNoAnswerConfirms(t *testing.T) {
 	s.await(name, v1alpha1.PhaseApproved)
 	log.adds("VoteCast alice", "Granted alice")
 
-	_, err := s.sim.Client.Deny(t.Context(), s.sim.Row("tool").ID, "")
-	s.must(err)
+	s.denyOutside("tool", "")
 	s.await(name, v1alpha1.PhaseDenied)
 	log.adds("VoteCast flintd", "Revoked")
 
@@ -103,10 +102,7 @@ func TestAuditOfWhatNoAnswerConfirms(t *testing.T) {
 
 func TestAuditTellsAnAdoptedGrantFromAnOutsideOne(t *testing.T) {
 	t.Parallel()
-	approve := func(s *scene) {
-		_, err := s.sim.Client.Approve(t.Context(), s.sim.Row("tool").ID, "")
-		s.must(err)
-	}
+	approve := func(s *scene) { s.approveOutside("tool", "") }
 	s := newScene(t, func(s *scene) { s.sim.Create(flintdsim.Tool{Name: "tool"}) }, approve)
 	log, name := &trail{scene: s}, s.await(testenv.NameOf("main", s.sim.Row("tool")), v1alpha1.PhaseApproved).Name
 	s.decide("bob", name, v1alpha1.Denied)

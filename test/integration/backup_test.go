@@ -92,8 +92,7 @@ func decideEveryWay(s *scene) {
 		"outside": v1alpha1.PhaseDenied, "overridden": v1alpha1.PhasePending, "overridden_and_approved": v1alpha1.PhaseApproved,
 	} {
 		name := s.ask(tool)
-		_, err := s.sim.Client.Deny(s.t.Context(), s.sim.Row(tool).ID, "not this one")
-		s.must(err)
+		s.denyOutside(tool, "not this one")
 		s.await(name, v1alpha1.PhaseDenied)
 		if phase != v1alpha1.PhaseDenied {
 			s.write("carol", name, fmt.Sprintf(`{"overrideDenialsBefore":%q}`, time.Now().UTC().Format(time.RFC3339)))

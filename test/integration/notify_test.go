@@ -136,8 +136,8 @@ func TestNotifyCostsNothingWithoutASecretAndSkipsHistory(t *testing.T) {
 	s.notifyTo("own", own.url)
 	old := s.ask("old")
 	s.polls()
-	if writes := slices.DeleteFunc(env.Writes(s.ns), func(w string) bool { return !strings.Contains(w, old+"/status") }); len(writes) != 1 {
-		t.Errorf("a new request took the status writes %v, want one", writes)
+	if mark := s.get(old).Status.Notified; mark != "" {
+		t.Errorf("with no Secret, a request was marked %q", mark)
 	}
 	nextSecond()
 	s.notifyTo(notification.SecretName, shared.url)

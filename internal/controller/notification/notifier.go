@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
 	"github.com/flint-operator/flint-operator/internal/notify"
 )
 
@@ -142,7 +143,7 @@ func (n *notifier) daemonRouted(ctx context.Context, fd *v1alpha1.FlintDaemon, e
 // daemon had another.
 func (n *notifier) route(ctx context.Context, request *v1alpha1.ApprovalRequest) (types.NamespacedName, time.Time) {
 	var fd v1alpha1.FlintDaemon
-	key := types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Subject.Daemon}
+	key := approval.DaemonOf(request)
 	if key.Name == "" || n.cache.Get(ctx, key, &fd, client.UnsafeDisableDeepCopy) != nil {
 		return types.NamespacedName{Namespace: request.Namespace, Name: SecretName}, time.Time{}
 	}

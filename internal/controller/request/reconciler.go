@@ -44,7 +44,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		links = r.links.Holding(req.NamespacedName)
 	)
 	if request != nil && request.Spec.Subject.Daemon != "" {
-		switch link := r.links.Get(daemonOf(request)); {
+		switch link := r.links.Get(approval.DaemonOf(request)); {
 		case link == nil:
 			wake, err = r.withoutDaemon(ctx, request)
 			errs = append(errs, ignoreStale(err))
@@ -73,7 +73,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // withoutDaemon handles a request whose FlintDaemon has no Link.
 func (r *reconciler) withoutDaemon(ctx context.Context, request *v1alpha1.ApprovalRequest) (time.Time, error) {
 	var fd v1alpha1.FlintDaemon
-	if err := r.client.Get(ctx, daemonOf(request), &fd); !apierrors.IsNotFound(err) && fd.DeletionTimestamp == nil {
+	if err := r.client.Get(ctx, approval.DaemonOf(request), &fd); !apierrors.IsNotFound(err) && fd.DeletionTimestamp == nil {
 		return time.Time{}, err // its Link is about to start, and will wake this request
 	}
 	if approval.Disposable(request) && request.DeletionTimestamp == nil {

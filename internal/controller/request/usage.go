@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flint-operator/flint-operator/api/v1alpha1"
+	"github.com/flint-operator/flint-operator/internal/approval"
 )
 
 // Limits bound what one daemon's agents can put in etcd with nobody deciding.
@@ -71,7 +72,7 @@ func newUsage(limits Limits) *usage {
 func (u *usage) observe(request *v1alpha1.ApprovalRequest, deleted bool) (names []string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	key := daemonOf(request)
+	key := approval.DaemonOf(request)
 	t := u.daemons[key]
 	u.count(request, !deleted && len(request.Spec.Votes) == 0)
 	if t != nil && u.full(key) == "" {
@@ -102,7 +103,7 @@ func (u *usage) exhausted(request *v1alpha1.ApprovalRequest) string {
 func (u *usage) roomForCode(request *v1alpha1.ApprovalRequest) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	t := u.daemons[daemonOf(request)]
+	t := u.daemons[approval.DaemonOf(request)]
 	if t == nil || t.bytes < u.limits.CodeBytes {
 		return true
 	}
@@ -121,7 +122,7 @@ func (u *usage) forget(daemon types.NamespacedName, name string) {
 
 // turnAway says which limit is reached, or "", and has the request wait if one is.
 func (u *usage) turnAway(request *v1alpha1.ApprovalRequest) (full string) {
-	key := daemonOf(request)
+	key := approval.DaemonOf(request)
 	if full = u.full(key); full != "" {
 		u.daemons[key].waiting.Insert(request.Name)
 	}
@@ -129,7 +130,7 @@ func (u *usage) turnAway(request *v1alpha1.ApprovalRequest) (full string) {
 }
 
 func (u *usage) count(request *v1alpha1.ApprovalRequest, counts bool) {
-	key := daemonOf(request)
+	key := approval.DaemonOf(request)
 	t := u.daemons[key]
 	if t == nil {
 		t = &tally{sizes: map[string]int{}, waiting: sets.New[string]()}

@@ -19,7 +19,7 @@ func TestRoomWakesThoseWhoWereTurnedAway(t *testing.T) {
 	if u.roomForCode(codeless) || u.reserve(unmade) == "" || u.exhausted(gone) == "" {
 		t.Fatal("there is room past the limit")
 	}
-	u.forget(daemonOf(gone), gone.Name)
+	u.forget(approval.DaemonOf(gone), gone.Name)
 	if names := u.observe(large, false); len(names) > 0 {
 		t.Errorf("%v were woken with no room", names)
 	}

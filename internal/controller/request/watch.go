@@ -83,7 +83,3 @@ func (r *reconciler) wakeAll(ctx context.Context, opts ...client.ListOption) {
 		}
 	}
 }
-
-func daemonOf(request *v1alpha1.ApprovalRequest) types.NamespacedName {
-	return types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Subject.Daemon}
-}
