@@ -49,17 +49,20 @@ func Until[T interface {
 		return object, nil
 	}
 	options := metav1.ListOptions{FieldSelector: "metadata.name=" + object.GetName(), ResourceVersion: object.GetResourceVersion()}
-	// An object at rest has a version too old to watch from, so each watch starts with its state now.
-	fromNow := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		options.ResourceVersion = ""
-		return start(ctx, options)
-	}
-	err := Follow(ctx, fromNow, options, func(event watch.Event) (bool, error) {
+	handle := func(event watch.Event) (bool, error) {
 		if event.Type == watch.Deleted || event.Object.(T).GetUID() != object.GetUID() {
 			return false, fmt.Errorf("%s has been deleted meanwhile", object.GetName())
 		}
 		object = event.Object.(T)
 		return done(object), nil
-	})
+	}
+	err := Follow(ctx, start, options, handle)
+	if apierrors.IsResourceExpired(err) {
+		// An object at rest has a version too old to watch from, so start with its state now.
+		err = Follow(ctx, func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.ResourceVersion = ""
+			return start(ctx, options)
+		}, options, handle)
+	}
 	return object, err
 }
