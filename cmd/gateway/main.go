@@ -16,12 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
-	"go.opentelemetry.io/otel/sdk/resource"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	semconv "go.opentelemetry.io/otel/semconv/v1.26.0"
-	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 	"k8s.io/client-go/kubernetes"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -134,20 +128,6 @@ func newManager(ready *atomic.Bool) (ctrl.Manager, error) {
 		}
 		return nil
 	})
-}
-
-// newTracing exports spans if OpenTelemetry's own variables say where to.
-func newTracing(ctx context.Context) (_ trace.TracerProvider, flush func(), _ error) {
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
-		return noop.NewTracerProvider(), func() {}, nil
-	}
-	exporter, err := otlptracegrpc.New(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	service, err := resource.New(ctx, resource.WithAttributes(semconv.ServiceName("flint-gateway")), resource.WithFromEnv())
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
-	return provider, func() { _ = provider.Shutdown(context.Background()) }, err
 }
 
 func lookUpPeers(ctx context.Context) ([]string, error) {
