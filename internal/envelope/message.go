@@ -109,7 +109,7 @@ func (p *Parser) parse(line []byte, opts ...jsontext.Options) error {
 	if err := p.object("a message", p.member); err != nil {
 		return err
 	}
-	if len(bytes.TrimSpace(p.dec.UnreadBuffer())) > 0 {
+	if len(bytes.TrimLeft(p.dec.UnreadBuffer(), " \t\r\n")) > 0 {
 		return errors.New("there is more after the message; write one message per line")
 	}
 	return nil
