@@ -120,6 +120,10 @@ func (c *callers) conform(t *testing.T) {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Set("Authorization", "Bearer "+c.token)
+			// A streamed answer closes the request's body, and a proxy that is still reading it hangs up.
+			if body, _ := io.ReadAll(r.In.Body); len(body) > 0 {
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
 		},
 		ModifyResponse: func(resp *http.Response) error {
 			if resp.Header.Get("Content-Type") != "application/json" {
