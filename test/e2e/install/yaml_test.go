@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flint-operator/flint-operator/test/e2e/harness"
 )
@@ -41,6 +42,7 @@ func TestInstallYAML(t *testing.T) {
 	})
 	team.upgradeUnderLoad(t, first, next, func() { apply(next) })
 
+	awaitGarbageCollector(t, team.namespace)
 	team.keepsGrants(t, func() {
 		// It returns once the objects are gone, the operator's namespace and its pods included.
 		harness.Kubectl(t, "delete", "--timeout", harness.Patience.String(), "--filename", next.installYAML())
@@ -53,4 +55,19 @@ func TestInstallYAML(t *testing.T) {
 		}
 		return err
 	})
+}
+
+// awaitGarbageCollector returns once Kubernetes' collector watches bindings, since only it can end
+// a deletion in the foreground. It looks for new kinds every 30 s, and this test can be quicker.
+func awaitGarbageCollector(t *testing.T, namespace string) {
+	t.Helper()
+	began := time.Now()
+	harness.Apply(t, namespace, fmt.Sprintf(`
+apiVersion: flint-operator.dev/v1alpha1
+kind: ToolBinding
+metadata: {name: probe}
+spec: {image: %q, command: [/text], manifest: {hosts: [api.example.com]}}
+`, harness.Image(t, "./examples/text")))
+	harness.Kubectl(t, "delete", "toolbinding", "probe", "--namespace", namespace, "--cascade=foreground", "--timeout", harness.Patience.String())
+	t.Logf("waited %s for the garbage collector", time.Since(began).Round(time.Second))
 }
