@@ -96,6 +96,12 @@ func (s *scene) list() []v1alpha1.ApprovalRequest {
 
 // patch merges spec into a request's, and returns the admission warnings.
 func (s *scene) patch(user, name, spec string, groups ...string) (string, error) {
+	// The API server tries a patch on its cached copy first, and keeps that try's warnings even
+	// if the copy was stale. A read of the latest version waits for the cache to have it.
+	if latest := s.object(name); env.Client.Get(s.t.Context(), client.ObjectKeyFromObject(latest), latest) == nil {
+		_ = env.Client.Get(s.t.Context(), client.ObjectKeyFromObject(latest), latest,
+			&client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: latest.ResourceVersion}})
+	}
 	var warnings warningList
 	config := env.ConfigAs(user, groups...)
 	config.WarningHandlerWithContext = &warnings
