@@ -116,7 +116,12 @@ func (v *validator) check(ctx context.Context, value []byte) error {
 		return err
 	}
 	steps := baseSteps + stepsPerValue*size.values
-	if err := v.run(ctx, v.verdict, tree, steps); err == nil || v.stopped != nil {
+	first := v.verdict
+	if _, isString := tree.(string); isString {
+		// The library copies a string for each subschema, and verdict adds three.
+		first = v.explained
+	}
+	if err := v.run(ctx, first, tree, steps); err == nil || v.stopped != nil {
 		return err
 	}
 	if size.values*size.depth < maxExplained {

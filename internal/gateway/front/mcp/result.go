@@ -46,7 +46,10 @@ func (q *request) replyToCall(outcome source.Outcome) error {
 	members := q.common()
 	members.Meta.CallID = outcome.CallID()
 	if !outcome.MCP {
-		outcome.Value = toolResult(outcome)
+		result := envelope.NewLine()
+		defer result.Release()
+		result.B = appendToolResult(result.B, outcome)
+		outcome.Value = result.B
 	}
 	if outcome.MCP && needsEditing(outcome.Value) {
 		return q.replyEdited(outcome, members)
@@ -73,17 +76,17 @@ func needsEditing(result jsontext.Value) bool {
 	return bytes.IndexByte(result, ':') < 0 || slices.ContainsFunc([]string{`_meta"`, `resultType"`, resourceLink}, mentions)
 }
 
-// toolResult returns a CallToolResult in flintd's MCP format. A value is written
+// appendToolResult appends a CallToolResult in flintd's MCP format. A value is written
 // by hand, since client.MCPResult would be copied and checked twice more.
-func toolResult(outcome source.Outcome) jsontext.Value {
+func appendToolResult(result []byte, outcome source.Outcome) []byte {
 	value, err := outcome.Result()
 	if err != nil {
-		return rawjson.Marshal(client.NewMCPResult(nil, front.WireError(err)))
+		return append(result, rawjson.Marshal(client.NewMCPResult(nil, front.WireError(err)))...)
 	}
 	if outcome.Relayed.Body != nil {
 		value = mendText(value)
 	}
-	result := make([]byte, 0, 2*len(value)+len(value)/8+128)
+	result = slices.Grow(result, 2*len(value)+len(value)/8+128)
 	result = envelope.AppendQuote(append(result, `{"content":[{"type":"text","text":`...), []byte(value))
 	if outcome.Notice != "" {
 		result = envelope.AppendQuote(append(result, `},{"type":"text","text":`...), outcome.Notice)
