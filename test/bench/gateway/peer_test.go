@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -21,13 +22,29 @@ import (
 	"github.com/flint-operator/flint-operator/test/e2e/toolpod"
 )
 
+const (
+	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":` +
+		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
+
+	// firstID stands for a call's id in mcpEcho and flowEcho, which take the arguments.
+	firstID  = 1_000_000_000_000
+	mcpEcho  = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":%s}}`
+	flowEcho = `{"jsonrpc":"2.0","method":"call","params":{"run":"bench","call":"%d",` +
+		`"tool":{"repository":null,"file":"./tools","name":"echo"},"args":%s}}`
+)
+
 // TestPeer sets the gateway as it is installed beside npm's mcp-proxy, which runs on
-// loopback with no TLS, authentication or audit. Both have 16 MCP clients.
+// loopback with no TLS, authentication or audit. Both have 16 MCP clients. The floor
+// before each tool shows how far ahead of mcp-proxy a gateway could be if it did no work.
 func TestPeer(t *testing.T) {
 	s := newScene(t)
 	s.hostMCP("sdk", "", harness.Image(t, gatewayTool), "/gatewaytool", "echo")
 	toolpod.Pod(t, s.bind("text", v1alpha1.ProtocolFlow, "./examples/text", "/text"))
+	sdkFloor := s.dial(s.startFloor(toolpod.Pod(t, s.bind("raw-sdk", v1alpha1.ProtocolRaw, gatewayTool, "/gatewaytool", "echo"))), clients)
+	textFloor := s.dial(s.startFloor(toolpod.Pod(t, s.bind("raw-text", v1alpha1.ProtocolRaw, "./examples/text", "/text"))), clients)
+	harness.Must(t, expecting(sdkFloor, s.request("POST", "/", initialize), "serverInfo")(0))
 	peer, ours := s.startPeer(), s.dial(service, clients)
+	toFloor := func(_ int, body string) []byte { return s.request("POST", "/", body) }
 
 	for _, size := range []struct {
 		name       string
@@ -35,7 +52,13 @@ func TestPeer(t *testing.T) {
 		sameServer float64
 	}{{"100 B", 100, 2}, {"64 KiB", 64 << 10, 1.5}} {
 		args := textArgs(size.bytes)
-		sides := []work{peer.echo(args), expecting(ours, s.mcpCall("sdk_echo", args), ending), expecting(ours, s.mcpCall("text_echo", args), ending)}
+		sides := []work{
+			numbered(peer.callers, peer.request, mcpEcho, args),
+			expecting(ours, s.mcpCall("sdk_echo", args), ending),
+			expecting(ours, s.mcpCall("text_echo", args), ending),
+			numbered(sdkFloor, toFloor, mcpEcho, args),
+			numbered(textFloor, toFloor, flowEcho, args),
+		}
 		// Processes start, and Node compiles its hot code.
 		for _, side := range sides {
 			s.rate(clients, 5*round, side)
@@ -43,6 +66,22 @@ func TestPeer(t *testing.T) {
 		rates := s.interleave(sides...)
 		report.AtLeast("gateway: go-sdk echo server, "+size.name+", through the Service", "calls/s", rates[1], "mcp-proxy", rates[0], size.sameServer)
 		report.AtLeast("gateway: examples/text, "+size.name+", through the Service", "calls/s", rates[2], "mcp-proxy", rates[0], 5)
+		report.Beside("gateway: the floor before the go-sdk echo server, "+size.name, "calls/s", rates[3], "mcp-proxy", rates[0])
+		report.Beside("gateway: the floor before examples/text, "+size.name, "calls/s", rates[4], "mcp-proxy", rates[0])
+	}
+}
+
+// numbered is the work of sending a message with a new id each time.
+func numbered(callers []*caller, request func(client int, body string) []byte, message, args string) work {
+	var lastID atomic.Int64
+	ids, sends := make([][]byte, len(callers)), make([]work, len(callers))
+	for i := range callers {
+		text := request(i, fmt.Sprintf(message, firstID, args))
+		ids[i], sends[i] = text[bytes.Index(text, []byte(strconv.Itoa(firstID))):], expecting(callers, text, ending)
+	}
+	return func(client int) error {
+		copy(ids[client], strconv.FormatInt(firstID+lastID.Add(1), 10))
+		return sends[client](client)
 	}
 }
 
@@ -70,8 +109,6 @@ func (s *scene) startPeer() *peer {
 		_ = cmd.Wait()
 	})
 
-	const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":` +
-		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
 	for i := range clients {
 		harness.Eventually(s, "mcp-proxy to start a session", func() error {
 			req, _ := http.NewRequest(http.MethodPost, "http://"+p.address+"/mcp", strings.NewReader(initialize))
@@ -96,19 +133,4 @@ func (s *scene) startPeer() *peer {
 func (p *peer) request(client int, body string) []byte {
 	return fmt.Appendf(nil, "POST /mcp HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
 		"Mcp-Protocol-Version: 2025-11-25\r\nMcp-Session-Id: %s\r\nContent-Length: %d\r\n\r\n%s", p.address, p.sessions[client], len(body), body)
-}
-
-// echo is the work of calling echo, with a new id each time.
-func (p *peer) echo(args string) work {
-	const first = 1_000_000_000_000
-	requests, ids := make([][]byte, clients), make([]int64, clients)
-	for i := range requests {
-		requests[i] = p.request(i, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":%s}}`, first, args))
-	}
-	return func(client int) error {
-		ids[client]++
-		request := requests[client]
-		copy(request[bytes.Index(request, []byte(`"id":`))+len(`"id":`):], strconv.FormatInt(first+ids[client], 10))
-		return expecting(p.callers, request, ending)(client)
-	}
 }
