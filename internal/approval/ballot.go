@@ -22,6 +22,7 @@ func WithDaemonVote(request *v1alpha1.ApprovalRequest, row Row, now time.Time) *
 	}
 	vote = withStop(vote, request, nil, InForce(request, Verdict{}), now)
 	out.Spec.Votes = withVote(out.Spec.Votes, stamp(vote, request, now))
+	MarkForArgoCD(request, out)
 	return out
 }
 

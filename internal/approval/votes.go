@@ -109,8 +109,12 @@ func admitVotes(old, next *v1alpha1.ApprovalRequest, writer Writer, now time.Tim
 // EndsPersonsDenial reports whether an admitted write drops a denial that is not a service account's.
 func EndsPersonsDenial(old, next *v1alpha1.ApprovalRequest) bool {
 	return slices.ContainsFunc(old.Spec.Votes, func(v v1alpha1.Vote) bool {
-		return v.Decision == v1alpha1.Denied && !IsServiceAccount(v.User) && voteOf(next.Spec.Votes, v.User) == nil
+		return isPersonsDenial(v) && voteOf(next.Spec.Votes, v.User) == nil
 	})
+}
+
+func isPersonsDenial(vote v1alpha1.Vote) bool {
+	return vote.Decision == v1alpha1.Denied && !IsServiceAccount(vote.User)
 }
 
 // changesBallot reports a change to a field that stands for the writer's vote.

@@ -65,6 +65,7 @@ func (h *requests) Handle(ctx context.Context, req admission.Request) admission.
 	}
 
 	fitLastApplied(next)
+	approval.MarkForArgoCD(old, next)
 	patch, err := patchTo(req.Object.Raw, *next)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)

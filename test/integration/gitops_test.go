@@ -115,3 +115,26 @@ func TestGitOpsAnEarlierVersionKeepsItsCodeWhenTheFileDropsIt(t *testing.T) {
 		}
 	})
 }
+
+// Argo CD applies nothing after a prune that is refused.
+func TestGitOpsArgoCDIsToldWhichRequestsItCannotPrune(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	wantOptions := func(name, want string) {
+		t.Helper()
+		if got := s.get(name).Annotations["argocd.argoproj.io/sync-options"]; got != want {
+			t.Fatalf("%s has the sync options %q, not %q", name, got, want)
+		}
+	}
+	name := s.granted("tool")
+	wantOptions(name, "")
+	s.decide("bob", name, v1alpha1.Denied)
+	wantOptions(name, "Prune=false")
+	s.decide("bob", name, v1alpha1.Approved)
+	wantOptions(name, "")
+
+	outside := s.ask("denied_on_the_daemon")
+	s.denyOutside("denied_on_the_daemon", "")
+	s.await(outside, v1alpha1.PhaseDenied)
+	wantOptions(outside, "Prune=false")
+}

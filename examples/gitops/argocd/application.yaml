@@ -17,6 +17,8 @@ spec:
       # Deleting a file takes back its grant, the last file included.
       prune: true
       allowEmpty: true
+      # Without this, a prune that had to wait for a denial to end would wait for the next commit too.
+      selfHeal: true
     syncOptions:
       - ServerSideApply=true
 ---
