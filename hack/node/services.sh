@@ -26,6 +26,7 @@ run_apiserver() {
 run_controller-manager() {
 	exec kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 \
 		--controllers '*,-node-lifecycle-controller' --root-ca-file ca.crt \
+		--service-account-private-key-file service-accounts.key \
 		--flex-volume-plugin-dir /var/lib/kubelet/volumeplugins --kube-api-qps 200 --kube-api-burst 300
 }
 
