@@ -59,7 +59,7 @@ bench_test = $(go_test) -p 1 -v -timeout 30m -tags $(1) $(addprefix ./test/bench
 .PHONY: bench
 bench: ## Run the benchmarks, or only some: BENCH='approvals client'
 	$(if $(filter-out $(NODE_BENCH),$(BENCH)),$(call bench_test,bench,$(filter-out $(NODE_BENCH),$(BENCH))))
-	$(if $(filter $(NODE_BENCH),$(BENCH)),$(MAKE) cluster-up && hack/cluster run $(call bench_test,'bench e2e',$(filter $(NODE_BENCH),$(BENCH))))
+	$(if $(filter $(NODE_BENCH),$(BENCH)),$(MAKE) e2e-prepare cluster-up && hack/cluster run $(call bench_test,'bench e2e',$(filter $(NODE_BENCH),$(BENCH))))
 
 .PHONY: manifests
 manifests:
