@@ -25,6 +25,7 @@ import (
 const (
 	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":` +
 		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 
 	// firstID stands for a call's id in mcpEcho and flowEcho, which take the arguments.
 	firstID  = 1_000_000_000_000
@@ -40,11 +41,9 @@ func TestPeer(t *testing.T) {
 	s := newScene(t)
 	s.hostMCP("sdk", "", harness.Image(t, gatewayTool), "/gatewaytool", "echo")
 	toolpod.Pod(t, s.bind("text", v1alpha1.ProtocolFlow, "./examples/text", "/text"))
-	sdkFloor := s.dial(s.startFloor(toolpod.Pod(t, s.bind("raw-sdk", v1alpha1.ProtocolRaw, gatewayTool, "/gatewaytool", "echo"))), clients)
-	textFloor := s.dial(s.startFloor(toolpod.Pod(t, s.bind("raw-text", v1alpha1.ProtocolRaw, "./examples/text", "/text"))), clients)
-	harness.Must(t, expecting(sdkFloor, s.request("POST", "/", initialize), "serverInfo")(0))
+	rawText := toolpod.Pod(t, s.bind("raw-text", v1alpha1.ProtocolRaw, "./examples/text", "/text"))
+	sdkFloor, textFloor := s.dialSDKFloor(), s.dial(s.startFloor(rawText), clients)
 	peer, ours := s.startPeer(), s.dial(service, clients)
-	toFloor := func(_ int, body string) []byte { return s.request("POST", "/", body) }
 
 	for _, size := range []struct {
 		name       string
@@ -56,8 +55,8 @@ func TestPeer(t *testing.T) {
 			numbered(peer.callers, peer.request, mcpEcho, args),
 			expecting(ours, s.mcpCall("sdk_echo", args), ending),
 			expecting(ours, s.mcpCall("text_echo", args), ending),
-			numbered(sdkFloor, toFloor, mcpEcho, args),
-			numbered(textFloor, toFloor, flowEcho, args),
+			numbered(sdkFloor, s.floorRequest, mcpEcho, args),
+			numbered(textFloor, s.floorRequest, flowEcho, args),
 		}
 		// Processes start, and Node compiles its hot code.
 		for _, side := range sides {
@@ -71,7 +70,7 @@ func TestPeer(t *testing.T) {
 	}
 }
 
-// numbered is the work of sending a message with a new id each time.
+// numbered is the work of sending a message with an id that no other call has, since a floor passes ids on.
 func numbered(callers []*caller, request func(client int, body string) []byte, message, args string) work {
 	var lastID atomic.Int64
 	ids, sends := make([][]byte, len(callers)), make([]work, len(callers))
@@ -124,7 +123,7 @@ func (s *scene) startPeer() *peer {
 		harness.Must(s, err)
 		s.Cleanup(func() { conn.Close() })
 		p.callers = append(p.callers, &caller{conn: conn, reader: bufio.NewReader(conn)})
-		_, err = p.callers[i].send(p.request(i, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+		_, err = p.callers[i].send(p.request(i, initialized))
 		harness.Must(s, err)
 	}
 	return p
