@@ -31,8 +31,10 @@ func (s *eventStream) send(message ...[]byte) error {
 	_, _ = s.Response.Write([]byte("event: message\ndata: "))
 	// In JSON a line break is only ever white space. Here it would end the event.
 	for _, part := range message {
-		for line := range bytes.FieldsFuncSeq(part, func(r rune) bool { return r == '\n' || r == '\r' }) {
-			_, _ = s.Response.Write(line)
+		for line := range bytes.SplitSeq(part, []byte("\n")) {
+			for piece := range bytes.SplitSeq(line, []byte("\r")) {
+				_, _ = s.Response.Write(piece)
+			}
 		}
 	}
 	_, _ = s.Response.Write([]byte("\n\n"))
